@@ -1,0 +1,156 @@
+// Package atomicfile makes a file or folder appear whole or not at all, even if the process is
+// killed or the disk fills.
+//
+// The content is built in a hidden folder beside its destination, synced, and renamed into place.
+// That folder is locked, so there is one writer per destination, and whoever takes the lock next
+// removes what a killed writer left.
+package atomicfile
+
+import (
+	"bufio"
+	"crypto/rand"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+// ErrBusy means that another writer is working on the same destination.
+var ErrBusy = errors.New("another run is writing it")
+
+// Pending is a file or folder that is not yet at its destination.
+type Pending struct {
+	// Path is where to create the content. Nothing is there yet.
+	Path string
+
+	destination string
+	stage       *stage
+}
+
+// Begin claims destination, creating its parent folders, and waits for any other writer of it.
+// The caller must call Close.
+func Begin(destination string) (*Pending, error) { return begin(destination, true) }
+
+// TryBegin is Begin, but returns ErrBusy instead of waiting.
+func TryBegin(destination string) (*Pending, error) { return begin(destination, false) }
+
+func begin(destination string, wait bool) (*Pending, error) {
+	destination = filepath.Clean(destination)
+	s, err := openStage(stagePath(destination), wait)
+	if err != nil {
+		return nil, Describe(destination, err)
+	}
+	// A random name keeps writers apart even on a file system without locks.
+	return &Pending{Path: filepath.Join(s.dir, rand.Text()), destination: destination, stage: s}, nil
+}
+
+// Commit syncs the content and moves it to its destination. A file replaces a file and a folder
+// replaces a folder. The claim lasts until Close, but Path is gone.
+func (p *Pending) Commit() error { return Describe(p.destination, p.commit()) }
+
+func (p *Pending) commit() error {
+	err := filepath.WalkDir(p.Path, func(path string, _ fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		return flush(path)
+	})
+	if err != nil {
+		return err
+	}
+	if isDir(p.Path) && isDir(p.destination) {
+		if err := os.Rename(p.destination, p.replaced()); err != nil {
+			return err
+		}
+	}
+	if err := os.Rename(p.Path, p.destination); err != nil {
+		_ = os.Rename(p.replaced(), p.destination) // Put back the old folder, if there was one.
+		return err
+	}
+	return flush(filepath.Dir(p.destination))
+}
+
+// Close discards whatever was not committed and gives up the claim.
+func (p *Pending) Close() {
+	// The next writer of this destination removes anything that stays.
+	_ = os.RemoveAll(p.Path)
+	_ = os.RemoveAll(p.replaced())
+	p.stage.close()
+}
+
+// replaced is where an old folder goes to make room for the new one.
+func (p *Pending) replaced() string { return p.Path + ".old" }
+
+// Write creates or replaces the file at path with what fill writes. The writer is buffered.
+func Write(path string, fill func(w io.Writer) error) error {
+	return create(path, func(temporary string) error {
+		f, err := os.Create(temporary)
+		if err != nil {
+			return err
+		}
+		w := bufio.NewWriterSize(f, 1<<16)
+		if err = fill(w); err == nil {
+			err = w.Flush()
+		}
+		if closeErr := f.Close(); err == nil {
+			err = closeErr
+		}
+		return err
+	})
+}
+
+// Dir creates or replaces the folder at path with what fill puts in the empty folder dir.
+func Dir(path string, fill func(dir string) error) error {
+	return create(path, func(temporary string) error {
+		if err := os.Mkdir(temporary, 0o777); err != nil {
+			return err
+		}
+		return fill(temporary)
+	})
+}
+
+func create(path string, build func(temporary string) error) error {
+	p, err := Begin(path)
+	if err != nil {
+		return err
+	}
+	defer p.Close()
+	if err := build(p.Path); err != nil {
+		var failed *fs.PathError
+		if errors.As(err, &failed) && Within(failed.Path) {
+			return Describe(path, failed)
+		}
+		return err
+	}
+	return p.Commit()
+}
+
+// Clean removes what a killed writer of destination left. It leaves a live writer alone.
+func Clean(destination string) {
+	if !isDir(stagePath(filepath.Clean(destination))) {
+		return
+	}
+	if p, err := TryBegin(destination); err == nil {
+		p.Close()
+	}
+}
+
+func isDir(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.IsDir()
+}
+
+// flush waits until the file or folder at path is on the disk.
+func flush(path string) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	err = f.Sync()
+	if errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
+		err = nil // Some network file systems cannot sync a folder.
+	}
+	return errors.Join(err, f.Close())
+}
