@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"unicode"
@@ -18,4 +19,27 @@ func Printable(text string) string {
 		}
 	}
 	return b.String()
+}
+
+func plural(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
+// ranges writes ascending numbers briefly, as in "0-3, 7".
+func ranges(numbers []int) string {
+	var parts []string
+	for first, i := 0, 0; i < len(numbers); i++ {
+		if i+1 < len(numbers) && numbers[i+1] == numbers[i]+1 {
+			continue
+		}
+		part := strconv.Itoa(numbers[first])
+		if i > first {
+			part += "-" + strconv.Itoa(numbers[i])
+		}
+		parts, first = append(parts, part), i+1
+	}
+	return strings.Join(parts, ", ")
 }
