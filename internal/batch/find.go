@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 )
 
 // Input is one file of a batch.
@@ -63,12 +62,9 @@ type finder struct {
 }
 
 func (f *finder) add(in Input, info fs.FileInfo, err error) {
-	var errno syscall.Errno
 	switch {
-	case errors.As(err, &errno):
-		in.Err = fmt.Errorf("%w; check the path and its permissions", errno)
 	case err != nil:
-		in.Err = err
+		in.Err = unreadable(err)
 	case !info.Mode().IsRegular():
 		in.Err = errors.New("not a regular file; save the data to a file first")
 	default:

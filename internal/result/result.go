@@ -7,6 +7,8 @@ import "snapmri/ismrmrd"
 type Info struct {
 	// Source is the base name of the input, and Fingerprint a digest of its contents.
 	Source, Fingerprint string
+	// Stamp is a digest of the input's size and times. While it holds, a rerun need not read the input.
+	Stamp string
 	// Version is the program's, and Model the hash of the weights.
 	Version, Model string
 	// Settings holds every setting that affects the pixels, under its flag's name.
