@@ -47,11 +47,17 @@ func begin(destination string, wait bool) (*Pending, error) {
 }
 
 // Commit syncs the content and moves it to its destination. A file replaces a file and a folder
-// replaces a folder. The claim lasts until Close, but Path is gone.
-func (p *Pending) Commit() error { return Describe(p.destination, p.commit()) }
+// replaces a folder. The claim lasts until Close.
+func (p *Pending) Commit() error { return p.Place(p.Path, p.destination) }
 
-func (p *Pending) commit() error {
-	err := filepath.WalkDir(p.Path, func(path string, _ fs.DirEntry, err error) error {
+// Place is Commit for a writer of several outputs, which it builds in a folder at Path.
+// It moves one of them, content, to destination.
+func (p *Pending) Place(content, destination string) error {
+	return Describe(destination, p.place(content, destination))
+}
+
+func (p *Pending) place(content, destination string) error {
+	err := filepath.WalkDir(content, func(path string, _ fs.DirEntry, err error) error {
 		if err != nil {
 			return err
 		}
@@ -60,28 +66,35 @@ func (p *Pending) commit() error {
 	if err != nil {
 		return err
 	}
-	if isDir(p.Path) && isDir(p.destination) {
-		if err := os.Rename(p.destination, p.replaced()); err != nil {
+	if isDir(content) && isDir(destination) {
+		if err := p.Remove(destination); err != nil {
 			return err
 		}
 	}
-	if err := os.Rename(p.Path, p.destination); err != nil {
-		_ = os.Rename(p.replaced(), p.destination) // Put back the old folder, if there was one.
+	if err := os.Rename(content, destination); err != nil {
 		return err
 	}
-	return flush(filepath.Dir(p.destination))
+	return flush(filepath.Dir(destination))
+}
+
+// Remove takes away a file or a whole folder beside the destination in one step.
+func (p *Pending) Remove(path string) error {
+	if err := os.MkdirAll(p.bin(), 0o777); err != nil {
+		return err
+	}
+	return os.Rename(path, filepath.Join(p.bin(), rand.Text()))
 }
 
 // Close discards whatever was not committed and gives up the claim.
 func (p *Pending) Close() {
 	// The next writer of this destination removes anything that stays.
 	_ = os.RemoveAll(p.Path)
-	_ = os.RemoveAll(p.replaced())
+	_ = os.RemoveAll(p.bin())
 	p.stage.close()
 }
 
-// replaced is where an old folder goes to make room for the new one.
-func (p *Pending) replaced() string { return p.Path + ".old" }
+// bin is the folder for what has been removed.
+func (p *Pending) bin() string { return p.Path + ".old" }
 
 // Write creates or replaces the file at path with what fill writes. The writer is buffered.
 func Write(path string, fill func(w io.Writer) error) error {
