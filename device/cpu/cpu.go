@@ -15,15 +15,43 @@ type Device struct {
 	level   simd.Level
 	crew    *crew
 	pool    pool
+	workers []*worker
+
+	kernels *kernels // for the convolutions
+	exact   *kernels // for everything else: float32 throughout
+	zeros   scratch
+
+	// The operation in progress lives here, so that handing it to the crew allocates nothing.
+	tasks struct {
+		apply    mapTask
+		join     joinTask
+		pick     pickTask
+		sum      sumTask
+		blur     blurTask
+		random   randomTask
+		matMul   matMulTask
+		conv     convTask
+		gradient gradientTask
+	}
 }
+
+// kernelsAt holds the kernels of each level that this build has.
+var kernelsAt = map[simd.Level]*kernels{simd.Go: &goKernels}
 
 // New returns a device that uses the given number of threads and the best instruction set at hand.
 func New(threads int) *Device { return NewWith(threads, simd.Best()) }
 
 // NewWith is New with an upper limit on the instruction set. Below simd.BF16, all arithmetic is float32.
 func NewWith(threads int, level simd.Level) *Device {
-	threads = max(threads, 1)
-	return &Device{threads: threads, level: min(level, simd.Best()), crew: newCrew(threads)}
+	threads, level = max(threads, 1), min(level, simd.Best())
+	d := &Device{
+		threads: threads, level: level, crew: newCrew(threads),
+		kernels: kernelsAt[level], exact: kernelsAt[min(level, simd.AVX512)],
+	}
+	for range threads {
+		d.workers = append(d.workers, newWorker(d.exact))
+	}
+	return d
 }
 
 // Name implements device.Device.
@@ -49,3 +77,21 @@ func require(fit bool, op string, shapes ...device.Shape) {
 		panic(fmt.Sprintf("cpu: shapes %v do not fit %s", append([]device.Shape(nil), shapes...), op))
 	}
 }
+
+// broadcasts reports whether t is absent or can stand for a tensor of shape s.
+func broadcasts(t device.Tensor, s device.Shape) bool {
+	fits := func(a, b int) bool { return a == b || a == 1 }
+	return t.Absent() || t.N > 0 && fits(t.H, s.H) && fits(t.W, s.W) && fits(t.C, s.C)
+}
+
+// imageOf returns the values of image n mod N, or nil if t is absent.
+func imageOf(t device.Tensor, n int) []float32 {
+	if t.Absent() {
+		return nil
+	}
+	size := t.H * t.W * t.C
+	return values(t)[n%t.N*size:][:size]
+}
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }
+func roundUp(a, b int) int { return ceilDiv(a, b) * b }

@@ -74,12 +74,26 @@ func (d *Device) Free(t device.Tensor) {
 	}
 }
 
+const cacheLine = 64 // bytes
+
 // aligned returns n zeros that start on a cache line.
 func aligned(n int) []float32 {
-	const line = 64 / 4
+	const line = cacheLine / 4
 	v := make([]float32, n+line)
+	preferHugePages(v)
 	skip := int(-uintptr(unsafe.Pointer(&v[0])) / 4 % line)
 	return v[skip : skip+n : skip+n]
+}
+
+// scratch is working memory that grows on demand.
+type scratch []float32
+
+// get returns n values. They are zero if nothing has written to s, and undefined otherwise.
+func (s *scratch) get(n int) []float32 {
+	if len(*s) < n {
+		*s = aligned(n)
+	}
+	return (*s)[:n]
 }
 
 // Upload implements device.Device.
