@@ -1,0 +1,3 @@
+package ismrmrd
+
+func (f *File) openMRD() error { return ErrNotScan }
