@@ -79,12 +79,11 @@ func (d *Device) Conv(dst, x device.Tensor, c device.Conv) {
 	strips := ceilDiv(x.C, k.lanes)
 	t.row = g.stride * strips * t.plane
 	for start := range g.side {
-		for tap := range g.side * g.side {
-			row, column := (start+tap/g.side)%g.side, tap%g.side
-			at := row*t.row + column%g.stride*strips*t.plane + column/g.stride*t.slot
-			for left := ceilDiv(x.C, k.depth); left > 0; left, at = left-t.slot, at+t.plane {
-				for word := range min(left, t.slot) {
-					t.offsets = append(t.offsets, at+word)
+		for row := range g.side {
+			for word := range ceilDiv(x.C, k.depth) {
+				at := (start+row)%g.side*t.row + word/t.slot*t.plane + word%t.slot
+				for column := range g.side {
+					t.offsets = append(t.offsets, at+column%g.stride*strips*t.plane+column/g.stride*t.slot)
 				}
 			}
 		}
@@ -158,6 +157,10 @@ func (t *convTask) multiply(p *product, n, at, tap int) {
 			p.bias = t.zeros
 		}
 		p.dst, p.gate, p.mask, p.add = dst[at+first:], skip(gate, first), skip(mask, at+first), skip(add, at+first)
-		t.kernels.pixels(p)
+		if t.Filter.Kind == device.Same {
+			t.kernels.sliding(p)
+		} else {
+			t.kernels.pixels(p)
+		}
 	}
 }

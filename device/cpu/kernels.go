@@ -17,6 +17,7 @@ type kernels struct {
 	tile  int // sums that a product holds at once, in vectors
 
 	pixels   func(*product) // rows of a lie lanes/depth words apart
+	sliding  func(*product) // as pixels, where the offsets come in runs of three neighbouring rows
 	channels func(*product) // rows of a lie one word apart
 
 	copy   func(*block)
@@ -32,7 +33,7 @@ const goLanes = 4
 
 var goKernels = kernels{
 	lanes: goLanes, depth: 1, tile: 2,
-	pixels: func(p *product) { productGo(p, goLanes) }, channels: func(p *product) { productGo(p, 1) },
+	pixels: pixelsGo, sliding: pixelsGo, channels: channelsGo,
 	copy: copyGo, repeat: repeatGo, narrow: copyGo, pair: copyGo, apply: applyGo, normals: normalsGo,
 }
 
@@ -78,6 +79,9 @@ func (p *product) prefetch(stream int, next []float32, steps int) {
 	}
 	p.ahead[stream] = uintptr(unsafe.Pointer(&next[0]))
 }
+
+func pixelsGo(p *product)   { productGo(p, goLanes) }
+func channelsGo(p *product) { productGo(p, 1) }
 
 func productGo(p *product, rowWords int) {
 	width := roundUp(p.columns, goLanes)

@@ -34,49 +34,52 @@ tile3:
 	VMOVAPS Y0, Y10
 	VMOVAPS Y1, Y11
 	MOVQ    product_ahead+0(AX), SI
-	MOVQ    product_ahead+8(AX), DI
-	MOVQ    product_ahead+16(AX), R8
-	MOVQ    product_b+0(AX), R9
-	MOVQ    product_offsets+0(AX), R10
-	MOVQ    product_offsets+8(AX), R11
-	LEAQ    (R10)(R11*8), R11
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
 
 step6:
-	MOVQ         (R10), R12
-	LEAQ         (CX)(R12*4), R12
-	VMOVUPS      (R9), Y12
-	VMOVUPS      32(R9), Y13
-	VBROADCASTSS (R12), Y14
+	MOVQ         (R13), R15
+	LEAQ         (CX)(R15*4), R15
+	VMOVUPS      (R12), Y12
+	VMOVUPS      32(R12), Y13
+	VBROADCASTSS (R15), Y14
 	VFMADD231PS  Y14, Y12, Y0
 	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS 32(R12), Y14
+	VBROADCASTSS 32(R15), Y14
 	VFMADD231PS  Y14, Y12, Y2
 	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS 64(R12), Y14
+	VBROADCASTSS 64(R15), Y14
 	VFMADD231PS  Y14, Y12, Y4
 	VFMADD231PS  Y14, Y13, Y5
-	VBROADCASTSS 96(R12), Y14
+	VBROADCASTSS 96(R15), Y14
 	VFMADD231PS  Y14, Y12, Y6
 	VFMADD231PS  Y14, Y13, Y7
-	VBROADCASTSS 128(R12), Y14
+	VBROADCASTSS 128(R15), Y14
 	VFMADD231PS  Y14, Y12, Y8
 	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS 160(R12), Y14
+	VBROADCASTSS 160(R15), Y14
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
 	PREFETCHT1   (SI)
-	ADDQ         product_pace+0(AX), SI
-	PREFETCHT1   (DI)
-	ADDQ         product_pace+8(AX), DI
+	ADDQ         DI, SI
 	PREFETCHT1   (R8)
-	ADDQ         product_pace+16(AX), R8
-	ADDQ         $0x00000040, R9
-	ADDQ         $0x08, R10
-	CMPQ         R10, R11
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	ADDQ         $0x00000040, R12
+	ADDQ         $0x08, R13
+	CMPQ         R13, R14
 	JB           step6
 	MOVQ         SI, product_ahead+0(AX)
-	MOVQ         DI, product_ahead+8(AX)
-	MOVQ         R8, product_ahead+16(AX)
+	MOVQ         R8, product_ahead+8(AX)
+	MOVQ         R10, product_ahead+16(AX)
 	MOVQ         product_sums+0(AX), SI
 	VMOVUPS      Y0, (SI)
 	VMOVUPS      Y1, 32(SI)
@@ -107,43 +110,46 @@ else4:
 	VMOVAPS Y0, Y6
 	VMOVAPS Y1, Y7
 	MOVQ    product_ahead+0(AX), SI
-	MOVQ    product_ahead+8(AX), DI
-	MOVQ    product_ahead+16(AX), R8
-	MOVQ    product_b+0(AX), R9
-	MOVQ    product_offsets+0(AX), R10
-	MOVQ    product_offsets+8(AX), R11
-	LEAQ    (R10)(R11*8), R11
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
 
 step9:
-	MOVQ         (R10), R12
-	LEAQ         (CX)(R12*4), R12
-	VMOVUPS      (R9), Y8
-	VMOVUPS      32(R9), Y9
-	VBROADCASTSS (R12), Y10
+	MOVQ         (R13), R15
+	LEAQ         (CX)(R15*4), R15
+	VMOVUPS      (R12), Y8
+	VMOVUPS      32(R12), Y9
+	VBROADCASTSS (R15), Y10
 	VFMADD231PS  Y10, Y8, Y0
 	VFMADD231PS  Y10, Y9, Y1
-	VBROADCASTSS 32(R12), Y10
+	VBROADCASTSS 32(R15), Y10
 	VFMADD231PS  Y10, Y8, Y2
 	VFMADD231PS  Y10, Y9, Y3
-	VBROADCASTSS 64(R12), Y10
+	VBROADCASTSS 64(R15), Y10
 	VFMADD231PS  Y10, Y8, Y4
 	VFMADD231PS  Y10, Y9, Y5
-	VBROADCASTSS 96(R12), Y10
+	VBROADCASTSS 96(R15), Y10
 	VFMADD231PS  Y10, Y8, Y6
 	VFMADD231PS  Y10, Y9, Y7
 	PREFETCHT1   (SI)
-	ADDQ         product_pace+0(AX), SI
-	PREFETCHT1   (DI)
-	ADDQ         product_pace+8(AX), DI
+	ADDQ         DI, SI
 	PREFETCHT1   (R8)
-	ADDQ         product_pace+16(AX), R8
-	ADDQ         $0x00000040, R9
-	ADDQ         $0x08, R10
-	CMPQ         R10, R11
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	ADDQ         $0x00000040, R12
+	ADDQ         $0x08, R13
+	CMPQ         R13, R14
 	JB           step9
 	MOVQ         SI, product_ahead+0(AX)
-	MOVQ         DI, product_ahead+8(AX)
-	MOVQ         R8, product_ahead+16(AX)
+	MOVQ         R8, product_ahead+8(AX)
+	MOVQ         R10, product_ahead+16(AX)
 	MOVQ         product_sums+0(AX), SI
 	VMOVUPS      Y0, (SI)
 	VMOVUPS      Y1, 32(SI)
@@ -163,37 +169,40 @@ else7:
 	VMOVAPS Y0, Y2
 	VMOVAPS Y1, Y3
 	MOVQ    product_ahead+0(AX), SI
-	MOVQ    product_ahead+8(AX), DI
-	MOVQ    product_ahead+16(AX), R8
-	MOVQ    product_b+0(AX), R9
-	MOVQ    product_offsets+0(AX), R10
-	MOVQ    product_offsets+8(AX), R11
-	LEAQ    (R10)(R11*8), R11
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
 
 step10:
-	MOVQ         (R10), R12
-	LEAQ         (CX)(R12*4), R12
-	VMOVUPS      (R9), Y4
-	VMOVUPS      32(R9), Y5
-	VBROADCASTSS (R12), Y6
+	MOVQ         (R13), R15
+	LEAQ         (CX)(R15*4), R15
+	VMOVUPS      (R12), Y4
+	VMOVUPS      32(R12), Y5
+	VBROADCASTSS (R15), Y6
 	VFMADD231PS  Y6, Y4, Y0
 	VFMADD231PS  Y6, Y5, Y1
-	VBROADCASTSS 32(R12), Y6
+	VBROADCASTSS 32(R15), Y6
 	VFMADD231PS  Y6, Y4, Y2
 	VFMADD231PS  Y6, Y5, Y3
 	PREFETCHT1   (SI)
-	ADDQ         product_pace+0(AX), SI
-	PREFETCHT1   (DI)
-	ADDQ         product_pace+8(AX), DI
+	ADDQ         DI, SI
 	PREFETCHT1   (R8)
-	ADDQ         product_pace+16(AX), R8
-	ADDQ         $0x00000040, R9
-	ADDQ         $0x08, R10
-	CMPQ         R10, R11
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	ADDQ         $0x00000040, R12
+	ADDQ         $0x08, R13
+	CMPQ         R13, R14
 	JB           step10
 	MOVQ         SI, product_ahead+0(AX)
-	MOVQ         DI, product_ahead+8(AX)
-	MOVQ         R8, product_ahead+16(AX)
+	MOVQ         R8, product_ahead+8(AX)
+	MOVQ         R10, product_ahead+16(AX)
 	MOVQ         product_sums+0(AX), SI
 	VMOVUPS      Y0, (SI)
 	VMOVUPS      Y1, 32(SI)
@@ -208,7 +217,7 @@ end5:
 	MOVQ         product_columns+0(AX), DI
 	SUBQ         $0x08, DI
 	CMPQ         DI, $0x08
-	JL           else11
+	JNE          else11
 	VBROADCASTSS x3f800000<>+0(SB), Y0
 	VBROADCASTSS x3f800000<>+0(SB), Y1
 	MOVQ         product_gate+0(AX), DI
@@ -311,6 +320,110 @@ end16:
 	JMP end12
 
 else11:
+	CMPQ         DI, $0x04
+	JNE          else25
+	VBROADCASTSS x3f800000<>+0(SB), Y0
+	VBROADCASTSS x3f800000<>+0(SB), Y1
+	MOVQ         product_gate+0(AX), DI
+	TESTQ        DI, DI
+	JEQ          else27
+	VMOVUPS      (DI), Y0
+	VMOVAPS      Y0, Y0
+	VMOVUPS      32(DI), X1
+	VMOVAPS      Y1, Y1
+	JMP          end28
+
+else27:
+end28:
+	MOVQ         product_sums+0(AX), DI
+	MOVQ         product_dst+0(AX), R8
+	MOVQ         product_stride+0(AX), R9
+	SHLQ         $0x02, R9
+	VBROADCASTSS x00000000<>+0(SB), Y2
+	MOVQ         product_mask+0(AX), R10
+	TESTQ        R10, R10
+	JEQ          else29
+	MOVQ         product_add+0(AX), R11
+	TESTQ        R11, R11
+	JEQ          else31
+
+row33:
+	VMULPS    (DI), Y0, Y3
+	VMOVUPS   (R10)(BX*1), Y4
+	VCMPPS    $0x11, Y4, Y2, Y4
+	VBLENDVPS Y4, Y3, Y2, Y3
+	VMOVUPS   (R11)(BX*1), Y4
+	VADDPS    Y4, Y3, Y3
+	VMOVUPS   Y3, (R8)(BX*1)
+	VMULPS    32(DI), Y1, Y3
+	VMOVUPS   32(R10)(BX*1), X4
+	VCMPPS    $0x11, Y4, Y2, Y4
+	VBLENDVPS Y4, Y3, Y2, Y3
+	VMOVUPS   32(R11)(BX*1), X4
+	VADDPS    Y4, Y3, Y3
+	VMOVUPS   X3, 32(R8)(BX*1)
+	ADDQ      $0x00000040, DI
+	ADDQ      R9, BX
+	DECQ      SI
+	JG        row33
+	JMP       end32
+
+else31:
+row34:
+	VMULPS    (DI), Y0, Y3
+	VMOVUPS   (R10)(BX*1), Y4
+	VCMPPS    $0x11, Y4, Y2, Y4
+	VBLENDVPS Y4, Y3, Y2, Y3
+	VMOVUPS   Y3, (R8)(BX*1)
+	VMULPS    32(DI), Y1, Y3
+	VMOVUPS   32(R10)(BX*1), X4
+	VCMPPS    $0x11, Y4, Y2, Y4
+	VBLENDVPS Y4, Y3, Y2, Y3
+	VMOVUPS   X3, 32(R8)(BX*1)
+	ADDQ      $0x00000040, DI
+	ADDQ      R9, BX
+	DECQ      SI
+	JG        row34
+
+end32:
+	JMP end30
+
+else29:
+	MOVQ  product_add+0(AX), R10
+	TESTQ R10, R10
+	JEQ   else35
+
+row37:
+	VMULPS  (DI), Y0, Y2
+	VMOVUPS (R10)(BX*1), Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y2, (R8)(BX*1)
+	VMULPS  32(DI), Y1, Y2
+	VMOVUPS 32(R10)(BX*1), X3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS X2, 32(R8)(BX*1)
+	ADDQ    $0x00000040, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row37
+	JMP     end36
+
+else35:
+row38:
+	VMULPS  (DI), Y0, Y2
+	VMOVUPS Y2, (R8)(BX*1)
+	VMULPS  32(DI), Y1, Y2
+	VMOVUPS X2, 32(R8)(BX*1)
+	ADDQ    $0x00000040, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row38
+
+end36:
+end30:
+	JMP end26
+
+else25:
 	VMOVQ        DI, X0
 	VMOVUPS      lanes<>+0(SB), Y1
 	VPBROADCASTD X0, Y0
@@ -319,15 +432,15 @@ else11:
 	VBROADCASTSS x3f800000<>+0(SB), Y2
 	MOVQ         product_gate+0(AX), DI
 	TESTQ        DI, DI
-	JEQ          else25
+	JEQ          else39
 	VMOVUPS      (DI), Y1
 	VMOVAPS      Y1, Y1
 	VMASKMOVPS   32(DI), Y0, Y2
 	VMOVAPS      Y2, Y2
-	JMP          end26
+	JMP          end40
 
-else25:
-end26:
+else39:
+end40:
 	MOVQ         product_sums+0(AX), DI
 	MOVQ         product_dst+0(AX), R8
 	MOVQ         product_stride+0(AX), R9
@@ -335,12 +448,12 @@ end26:
 	VBROADCASTSS x00000000<>+0(SB), Y3
 	MOVQ         product_mask+0(AX), R10
 	TESTQ        R10, R10
-	JEQ          else27
+	JEQ          else41
 	MOVQ         product_add+0(AX), R11
 	TESTQ        R11, R11
-	JEQ          else29
+	JEQ          else43
 
-row31:
+row45:
 	VMULPS     (DI), Y1, Y4
 	VMOVUPS    (R10)(BX*1), Y5
 	VCMPPS     $0x11, Y5, Y3, Y5
@@ -358,11 +471,11 @@ row31:
 	ADDQ       $0x00000040, DI
 	ADDQ       R9, BX
 	DECQ       SI
-	JG         row31
-	JMP        end30
+	JG         row45
+	JMP        end44
 
-else29:
-row32:
+else43:
+row46:
 	VMULPS     (DI), Y1, Y4
 	VMOVUPS    (R10)(BX*1), Y5
 	VCMPPS     $0x11, Y5, Y3, Y5
@@ -376,17 +489,17 @@ row32:
 	ADDQ       $0x00000040, DI
 	ADDQ       R9, BX
 	DECQ       SI
-	JG         row32
+	JG         row46
 
-end30:
-	JMP end28
+end44:
+	JMP end42
 
-else27:
+else41:
 	MOVQ  product_add+0(AX), R10
 	TESTQ R10, R10
-	JEQ   else33
+	JEQ   else47
 
-row35:
+row49:
 	VMULPS     (DI), Y1, Y3
 	VMOVUPS    (R10)(BX*1), Y4
 	VADDPS     Y4, Y3, Y3
@@ -398,11 +511,11 @@ row35:
 	ADDQ       $0x00000040, DI
 	ADDQ       R9, BX
 	DECQ       SI
-	JG         row35
-	JMP        end34
+	JG         row49
+	JMP        end48
 
-else33:
-row36:
+else47:
+row50:
 	VMULPS     (DI), Y1, Y3
 	VMOVUPS    Y3, (R8)(BX*1)
 	VMULPS     32(DI), Y2, Y3
@@ -410,10 +523,11 @@ row36:
 	ADDQ       $0x00000040, DI
 	ADDQ       R9, BX
 	DECQ       SI
-	JG         row36
+	JG         row50
 
-end34:
-end28:
+end48:
+end42:
+end26:
 end12:
 	ADDQ $0x000000c0, CX
 	SUBQ $0x06, DX
@@ -421,9 +535,9 @@ end12:
 	JMP  end2
 
 else1:
-tile37:
+tile51:
 	CMPQ DX, $0x08
-	JLE  else38
+	JLE  else52
 
 	// 12 rows by 1 vectors
 	MOVQ    product_bias+0(AX), SI
@@ -440,54 +554,57 @@ tile37:
 	VMOVAPS Y0, Y10
 	VMOVAPS Y0, Y11
 	MOVQ    product_ahead+0(AX), SI
-	MOVQ    product_ahead+8(AX), DI
-	MOVQ    product_ahead+16(AX), R8
-	MOVQ    product_b+0(AX), R9
-	MOVQ    product_offsets+0(AX), R10
-	MOVQ    product_offsets+8(AX), R11
-	LEAQ    (R10)(R11*8), R11
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
 
-step40:
-	MOVQ         (R10), R12
-	LEAQ         (CX)(R12*4), R12
-	VMOVUPS      (R9), Y12
-	VBROADCASTSS (R12), Y13
+step54:
+	MOVQ         (R13), R15
+	LEAQ         (CX)(R15*4), R15
+	VMOVUPS      (R12), Y12
+	VBROADCASTSS (R15), Y13
 	VFMADD231PS  Y13, Y12, Y0
-	VBROADCASTSS 32(R12), Y13
+	VBROADCASTSS 32(R15), Y13
 	VFMADD231PS  Y13, Y12, Y1
-	VBROADCASTSS 64(R12), Y13
+	VBROADCASTSS 64(R15), Y13
 	VFMADD231PS  Y13, Y12, Y2
-	VBROADCASTSS 96(R12), Y13
+	VBROADCASTSS 96(R15), Y13
 	VFMADD231PS  Y13, Y12, Y3
-	VBROADCASTSS 128(R12), Y13
+	VBROADCASTSS 128(R15), Y13
 	VFMADD231PS  Y13, Y12, Y4
-	VBROADCASTSS 160(R12), Y13
+	VBROADCASTSS 160(R15), Y13
 	VFMADD231PS  Y13, Y12, Y5
-	VBROADCASTSS 192(R12), Y13
+	VBROADCASTSS 192(R15), Y13
 	VFMADD231PS  Y13, Y12, Y6
-	VBROADCASTSS 224(R12), Y13
+	VBROADCASTSS 224(R15), Y13
 	VFMADD231PS  Y13, Y12, Y7
-	VBROADCASTSS 256(R12), Y13
+	VBROADCASTSS 256(R15), Y13
 	VFMADD231PS  Y13, Y12, Y8
-	VBROADCASTSS 288(R12), Y13
+	VBROADCASTSS 288(R15), Y13
 	VFMADD231PS  Y13, Y12, Y9
-	VBROADCASTSS 320(R12), Y13
+	VBROADCASTSS 320(R15), Y13
 	VFMADD231PS  Y13, Y12, Y10
-	VBROADCASTSS 352(R12), Y13
+	VBROADCASTSS 352(R15), Y13
 	VFMADD231PS  Y13, Y12, Y11
 	PREFETCHT1   (SI)
-	ADDQ         product_pace+0(AX), SI
-	PREFETCHT1   (DI)
-	ADDQ         product_pace+8(AX), DI
+	ADDQ         DI, SI
 	PREFETCHT1   (R8)
-	ADDQ         product_pace+16(AX), R8
-	ADDQ         $0x00000020, R9
-	ADDQ         $0x08, R10
-	CMPQ         R10, R11
-	JB           step40
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	ADDQ         $0x00000020, R12
+	ADDQ         $0x08, R13
+	CMPQ         R13, R14
+	JB           step54
 	MOVQ         SI, product_ahead+0(AX)
-	MOVQ         DI, product_ahead+8(AX)
-	MOVQ         R8, product_ahead+16(AX)
+	MOVQ         R8, product_ahead+8(AX)
+	MOVQ         R10, product_ahead+16(AX)
 	MOVQ         product_sums+0(AX), SI
 	VMOVUPS      Y0, (SI)
 	VMOVUPS      Y1, 32(SI)
@@ -501,11 +618,11 @@ step40:
 	VMOVUPS      Y9, 288(SI)
 	VMOVUPS      Y10, 320(SI)
 	VMOVUPS      Y11, 352(SI)
-	JMP          end39
+	JMP          end53
 
-else38:
+else52:
 	CMPQ DX, $0x04
-	JLE  else41
+	JLE  else55
 
 	// 8 rows by 1 vectors
 	MOVQ    product_bias+0(AX), SI
@@ -518,46 +635,49 @@ else38:
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	MOVQ    product_ahead+0(AX), SI
-	MOVQ    product_ahead+8(AX), DI
-	MOVQ    product_ahead+16(AX), R8
-	MOVQ    product_b+0(AX), R9
-	MOVQ    product_offsets+0(AX), R10
-	MOVQ    product_offsets+8(AX), R11
-	LEAQ    (R10)(R11*8), R11
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
 
-step43:
-	MOVQ         (R10), R12
-	LEAQ         (CX)(R12*4), R12
-	VMOVUPS      (R9), Y8
-	VBROADCASTSS (R12), Y9
+step57:
+	MOVQ         (R13), R15
+	LEAQ         (CX)(R15*4), R15
+	VMOVUPS      (R12), Y8
+	VBROADCASTSS (R15), Y9
 	VFMADD231PS  Y9, Y8, Y0
-	VBROADCASTSS 32(R12), Y9
+	VBROADCASTSS 32(R15), Y9
 	VFMADD231PS  Y9, Y8, Y1
-	VBROADCASTSS 64(R12), Y9
+	VBROADCASTSS 64(R15), Y9
 	VFMADD231PS  Y9, Y8, Y2
-	VBROADCASTSS 96(R12), Y9
+	VBROADCASTSS 96(R15), Y9
 	VFMADD231PS  Y9, Y8, Y3
-	VBROADCASTSS 128(R12), Y9
+	VBROADCASTSS 128(R15), Y9
 	VFMADD231PS  Y9, Y8, Y4
-	VBROADCASTSS 160(R12), Y9
+	VBROADCASTSS 160(R15), Y9
 	VFMADD231PS  Y9, Y8, Y5
-	VBROADCASTSS 192(R12), Y9
+	VBROADCASTSS 192(R15), Y9
 	VFMADD231PS  Y9, Y8, Y6
-	VBROADCASTSS 224(R12), Y9
+	VBROADCASTSS 224(R15), Y9
 	VFMADD231PS  Y9, Y8, Y7
 	PREFETCHT1   (SI)
-	ADDQ         product_pace+0(AX), SI
-	PREFETCHT1   (DI)
-	ADDQ         product_pace+8(AX), DI
+	ADDQ         DI, SI
 	PREFETCHT1   (R8)
-	ADDQ         product_pace+16(AX), R8
-	ADDQ         $0x00000020, R9
-	ADDQ         $0x08, R10
-	CMPQ         R10, R11
-	JB           step43
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	ADDQ         $0x00000020, R12
+	ADDQ         $0x08, R13
+	CMPQ         R13, R14
+	JB           step57
 	MOVQ         SI, product_ahead+0(AX)
-	MOVQ         DI, product_ahead+8(AX)
-	MOVQ         R8, product_ahead+16(AX)
+	MOVQ         R8, product_ahead+8(AX)
+	MOVQ         R10, product_ahead+16(AX)
 	MOVQ         product_sums+0(AX), SI
 	VMOVUPS      Y0, (SI)
 	VMOVUPS      Y1, 32(SI)
@@ -567,9 +687,9 @@ step43:
 	VMOVUPS      Y5, 160(SI)
 	VMOVUPS      Y6, 192(SI)
 	VMOVUPS      Y7, 224(SI)
-	JMP          end42
+	JMP          end56
 
-else41:
+else55:
 	// 4 rows by 1 vectors
 	MOVQ    product_bias+0(AX), SI
 	VMOVUPS (SI), Y0
@@ -577,63 +697,66 @@ else41:
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
 	MOVQ    product_ahead+0(AX), SI
-	MOVQ    product_ahead+8(AX), DI
-	MOVQ    product_ahead+16(AX), R8
-	MOVQ    product_b+0(AX), R9
-	MOVQ    product_offsets+0(AX), R10
-	MOVQ    product_offsets+8(AX), R11
-	LEAQ    (R10)(R11*8), R11
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
 
-step44:
-	MOVQ         (R10), R12
-	LEAQ         (CX)(R12*4), R12
-	VMOVUPS      (R9), Y4
-	VBROADCASTSS (R12), Y5
+step58:
+	MOVQ         (R13), R15
+	LEAQ         (CX)(R15*4), R15
+	VMOVUPS      (R12), Y4
+	VBROADCASTSS (R15), Y5
 	VFMADD231PS  Y5, Y4, Y0
-	VBROADCASTSS 32(R12), Y5
+	VBROADCASTSS 32(R15), Y5
 	VFMADD231PS  Y5, Y4, Y1
-	VBROADCASTSS 64(R12), Y5
+	VBROADCASTSS 64(R15), Y5
 	VFMADD231PS  Y5, Y4, Y2
-	VBROADCASTSS 96(R12), Y5
+	VBROADCASTSS 96(R15), Y5
 	VFMADD231PS  Y5, Y4, Y3
 	PREFETCHT1   (SI)
-	ADDQ         product_pace+0(AX), SI
-	PREFETCHT1   (DI)
-	ADDQ         product_pace+8(AX), DI
+	ADDQ         DI, SI
 	PREFETCHT1   (R8)
-	ADDQ         product_pace+16(AX), R8
-	ADDQ         $0x00000020, R9
-	ADDQ         $0x08, R10
-	CMPQ         R10, R11
-	JB           step44
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	ADDQ         $0x00000020, R12
+	ADDQ         $0x08, R13
+	CMPQ         R13, R14
+	JB           step58
 	MOVQ         SI, product_ahead+0(AX)
-	MOVQ         DI, product_ahead+8(AX)
-	MOVQ         R8, product_ahead+16(AX)
+	MOVQ         R8, product_ahead+8(AX)
+	MOVQ         R10, product_ahead+16(AX)
 	MOVQ         product_sums+0(AX), SI
 	VMOVUPS      Y0, (SI)
 	VMOVUPS      Y1, 32(SI)
 	VMOVUPS      Y2, 64(SI)
 	VMOVUPS      Y3, 96(SI)
 
-end42:
-end39:
+end56:
+end53:
 	MOVQ         $0x0000000c, SI
 	CMPQ         DX, SI
 	CMOVQLT      DX, SI
 	MOVQ         product_columns+0(AX), DI
 	SUBQ         $0x00, DI
 	CMPQ         DI, $0x08
-	JL           else45
+	JNE          else59
 	VBROADCASTSS x3f800000<>+0(SB), Y0
 	MOVQ         product_gate+0(AX), DI
 	TESTQ        DI, DI
-	JEQ          else47
+	JEQ          else61
 	VMOVUPS      (DI), Y0
 	VMOVAPS      Y0, Y0
-	JMP          end48
+	JMP          end62
 
-else47:
-end48:
+else61:
+end62:
 	MOVQ         product_sums+0(AX), DI
 	MOVQ         product_dst+0(AX), R8
 	MOVQ         product_stride+0(AX), R9
@@ -641,12 +764,12 @@ end48:
 	VBROADCASTSS x00000000<>+0(SB), Y1
 	MOVQ         product_mask+0(AX), R10
 	TESTQ        R10, R10
-	JEQ          else49
+	JEQ          else63
 	MOVQ         product_add+0(AX), R11
 	TESTQ        R11, R11
-	JEQ          else51
+	JEQ          else65
 
-row53:
+row67:
 	VMULPS    (DI), Y0, Y2
 	VMOVUPS   (R10)(BX*1), Y3
 	VCMPPS    $0x11, Y3, Y1, Y3
@@ -657,11 +780,11 @@ row53:
 	ADDQ      $0x00000020, DI
 	ADDQ      R9, BX
 	DECQ      SI
-	JG        row53
-	JMP       end52
+	JG        row67
+	JMP       end66
 
-else51:
-row54:
+else65:
+row68:
 	VMULPS    (DI), Y0, Y2
 	VMOVUPS   (R10)(BX*1), Y3
 	VCMPPS    $0x11, Y3, Y1, Y3
@@ -670,17 +793,17 @@ row54:
 	ADDQ      $0x00000020, DI
 	ADDQ      R9, BX
 	DECQ      SI
-	JG        row54
+	JG        row68
 
-end52:
-	JMP end50
+end66:
+	JMP end64
 
-else49:
+else63:
 	MOVQ  product_add+0(AX), R10
 	TESTQ R10, R10
-	JEQ   else55
+	JEQ   else69
 
-row57:
+row71:
 	VMULPS  (DI), Y0, Y1
 	VMOVUPS (R10)(BX*1), Y2
 	VADDPS  Y2, Y1, Y1
@@ -688,23 +811,106 @@ row57:
 	ADDQ    $0x00000020, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row57
-	JMP     end56
+	JG      row71
+	JMP     end70
 
-else55:
-row58:
+else69:
+row72:
 	VMULPS  (DI), Y0, Y1
 	VMOVUPS Y1, (R8)(BX*1)
 	ADDQ    $0x00000020, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row58
+	JG      row72
 
-end56:
-end50:
-	JMP end46
+end70:
+end64:
+	JMP end60
 
-else45:
+else59:
+	CMPQ         DI, $0x04
+	JNE          else73
+	VBROADCASTSS x3f800000<>+0(SB), Y0
+	MOVQ         product_gate+0(AX), DI
+	TESTQ        DI, DI
+	JEQ          else75
+	VMOVUPS      (DI), X0
+	VMOVAPS      Y0, Y0
+	JMP          end76
+
+else75:
+end76:
+	MOVQ         product_sums+0(AX), DI
+	MOVQ         product_dst+0(AX), R8
+	MOVQ         product_stride+0(AX), R9
+	SHLQ         $0x02, R9
+	VBROADCASTSS x00000000<>+0(SB), Y1
+	MOVQ         product_mask+0(AX), R10
+	TESTQ        R10, R10
+	JEQ          else77
+	MOVQ         product_add+0(AX), R11
+	TESTQ        R11, R11
+	JEQ          else79
+
+row81:
+	VMULPS    (DI), Y0, Y2
+	VMOVUPS   (R10)(BX*1), X3
+	VCMPPS    $0x11, Y3, Y1, Y3
+	VBLENDVPS Y3, Y2, Y1, Y2
+	VMOVUPS   (R11)(BX*1), X3
+	VADDPS    Y3, Y2, Y2
+	VMOVUPS   X2, (R8)(BX*1)
+	ADDQ      $0x00000020, DI
+	ADDQ      R9, BX
+	DECQ      SI
+	JG        row81
+	JMP       end80
+
+else79:
+row82:
+	VMULPS    (DI), Y0, Y2
+	VMOVUPS   (R10)(BX*1), X3
+	VCMPPS    $0x11, Y3, Y1, Y3
+	VBLENDVPS Y3, Y2, Y1, Y2
+	VMOVUPS   X2, (R8)(BX*1)
+	ADDQ      $0x00000020, DI
+	ADDQ      R9, BX
+	DECQ      SI
+	JG        row82
+
+end80:
+	JMP end78
+
+else77:
+	MOVQ  product_add+0(AX), R10
+	TESTQ R10, R10
+	JEQ   else83
+
+row85:
+	VMULPS  (DI), Y0, Y1
+	VMOVUPS (R10)(BX*1), X2
+	VADDPS  Y2, Y1, Y1
+	VMOVUPS X1, (R8)(BX*1)
+	ADDQ    $0x00000020, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row85
+	JMP     end84
+
+else83:
+row86:
+	VMULPS  (DI), Y0, Y1
+	VMOVUPS X1, (R8)(BX*1)
+	ADDQ    $0x00000020, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row86
+
+end84:
+end78:
+	JMP end74
+
+else73:
 	VMOVQ        DI, X0
 	VMOVUPS      lanes<>+0(SB), Y1
 	VPBROADCASTD X0, Y0
@@ -712,13 +918,13 @@ else45:
 	VBROADCASTSS x3f800000<>+0(SB), Y1
 	MOVQ         product_gate+0(AX), DI
 	TESTQ        DI, DI
-	JEQ          else59
+	JEQ          else87
 	VMASKMOVPS   (DI), Y0, Y1
 	VMOVAPS      Y1, Y1
-	JMP          end60
+	JMP          end88
 
-else59:
-end60:
+else87:
+end88:
 	MOVQ         product_sums+0(AX), DI
 	MOVQ         product_dst+0(AX), R8
 	MOVQ         product_stride+0(AX), R9
@@ -726,12 +932,12 @@ end60:
 	VBROADCASTSS x00000000<>+0(SB), Y2
 	MOVQ         product_mask+0(AX), R10
 	TESTQ        R10, R10
-	JEQ          else61
+	JEQ          else89
 	MOVQ         product_add+0(AX), R11
 	TESTQ        R11, R11
-	JEQ          else63
+	JEQ          else91
 
-row65:
+row93:
 	VMULPS     (DI), Y1, Y3
 	VMASKMOVPS (R10)(BX*1), Y0, Y4
 	VCMPPS     $0x11, Y4, Y2, Y4
@@ -742,11 +948,11 @@ row65:
 	ADDQ       $0x00000020, DI
 	ADDQ       R9, BX
 	DECQ       SI
-	JG         row65
-	JMP        end64
+	JG         row93
+	JMP        end92
 
-else63:
-row66:
+else91:
+row94:
 	VMULPS     (DI), Y1, Y3
 	VMASKMOVPS (R10)(BX*1), Y0, Y4
 	VCMPPS     $0x11, Y4, Y2, Y4
@@ -755,17 +961,17 @@ row66:
 	ADDQ       $0x00000020, DI
 	ADDQ       R9, BX
 	DECQ       SI
-	JG         row66
+	JG         row94
 
-end64:
-	JMP end62
+end92:
+	JMP end90
 
-else61:
+else89:
 	MOVQ  product_add+0(AX), R10
 	TESTQ R10, R10
-	JEQ   else67
+	JEQ   else95
 
-row69:
+row97:
 	VMULPS     (DI), Y1, Y2
 	VMASKMOVPS (R10)(BX*1), Y0, Y3
 	VADDPS     Y3, Y2, Y2
@@ -773,24 +979,25 @@ row69:
 	ADDQ       $0x00000020, DI
 	ADDQ       R9, BX
 	DECQ       SI
-	JG         row69
-	JMP        end68
+	JG         row97
+	JMP        end96
 
-else67:
-row70:
+else95:
+row98:
 	VMULPS     (DI), Y1, Y2
 	VMASKMOVPS Y2, Y0, (R8)(BX*1)
 	ADDQ       $0x00000020, DI
 	ADDQ       R9, BX
 	DECQ       SI
-	JG         row70
+	JG         row98
 
-end68:
-end62:
-end46:
+end96:
+end90:
+end74:
+end60:
 	ADDQ $0x00000180, CX
 	SUBQ $0x0c, DX
-	JG   tile37
+	JG   tile51
 
 end2:
 	VZEROUPPER
@@ -820,19 +1027,19 @@ DATA lanes<>+56(SB)/4, $0x0000000e
 DATA lanes<>+60(SB)/4, $0x0000000f
 GLOBL lanes<>(SB), RODATA|NOPTR, $64
 
-// func channelsAVX2(args *byte)
+// func slidingAVX2(args *byte)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+
-TEXT ·channelsAVX2(SB), NOSPLIT, $0-8
+TEXT ·slidingAVX2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), AX
 	MOVQ product_a+0(AX), CX
 	MOVQ product_rows+0(AX), DX
 	XORQ BX, BX
 	CMPQ product_columns+0(AX), $0x08
-	JLE  else71
+	JLE  else99
 
-tile73:
+tile101:
 	CMPQ DX, $0x04
-	JLE  else74
+	JLE  else102
 
 	// 6 rows by 2 vectors
 	MOVQ    product_bias+0(AX), SI
@@ -849,49 +1056,52 @@ tile73:
 	VMOVAPS Y0, Y10
 	VMOVAPS Y1, Y11
 	MOVQ    product_ahead+0(AX), SI
-	MOVQ    product_ahead+8(AX), DI
-	MOVQ    product_ahead+16(AX), R8
-	MOVQ    product_b+0(AX), R9
-	MOVQ    product_offsets+0(AX), R10
-	MOVQ    product_offsets+8(AX), R11
-	LEAQ    (R10)(R11*8), R11
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
 
-step76:
-	MOVQ         (R10), R12
-	LEAQ         (CX)(R12*4), R12
-	VMOVUPS      (R9), Y12
-	VMOVUPS      32(R9), Y13
-	VBROADCASTSS (R12), Y14
+step104:
+	MOVQ         (R13), R15
+	LEAQ         (CX)(R15*4), R15
+	VMOVUPS      (R12), Y12
+	VMOVUPS      32(R12), Y13
+	VBROADCASTSS (R15), Y14
 	VFMADD231PS  Y14, Y12, Y0
 	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS 4(R12), Y14
+	VBROADCASTSS 32(R15), Y14
 	VFMADD231PS  Y14, Y12, Y2
 	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS 8(R12), Y14
+	VBROADCASTSS 64(R15), Y14
 	VFMADD231PS  Y14, Y12, Y4
 	VFMADD231PS  Y14, Y13, Y5
-	VBROADCASTSS 12(R12), Y14
+	VBROADCASTSS 96(R15), Y14
 	VFMADD231PS  Y14, Y12, Y6
 	VFMADD231PS  Y14, Y13, Y7
-	VBROADCASTSS 16(R12), Y14
+	VBROADCASTSS 128(R15), Y14
 	VFMADD231PS  Y14, Y12, Y8
 	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS 20(R12), Y14
+	VBROADCASTSS 160(R15), Y14
 	VFMADD231PS  Y14, Y12, Y10
 	VFMADD231PS  Y14, Y13, Y11
 	PREFETCHT1   (SI)
-	ADDQ         product_pace+0(AX), SI
-	PREFETCHT1   (DI)
-	ADDQ         product_pace+8(AX), DI
+	ADDQ         DI, SI
 	PREFETCHT1   (R8)
-	ADDQ         product_pace+16(AX), R8
-	ADDQ         $0x00000040, R9
-	ADDQ         $0x08, R10
-	CMPQ         R10, R11
-	JB           step76
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	ADDQ         $0x00000040, R12
+	ADDQ         $0x08, R13
+	CMPQ         R13, R14
+	JB           step104
 	MOVQ         SI, product_ahead+0(AX)
-	MOVQ         DI, product_ahead+8(AX)
-	MOVQ         R8, product_ahead+16(AX)
+	MOVQ         R8, product_ahead+8(AX)
+	MOVQ         R10, product_ahead+16(AX)
 	MOVQ         product_sums+0(AX), SI
 	VMOVUPS      Y0, (SI)
 	VMOVUPS      Y1, 32(SI)
@@ -905,11 +1115,11 @@ step76:
 	VMOVUPS      Y9, 288(SI)
 	VMOVUPS      Y10, 320(SI)
 	VMOVUPS      Y11, 352(SI)
-	JMP          end75
+	JMP          end103
 
-else74:
+else102:
 	CMPQ DX, $0x02
-	JLE  else77
+	JLE  else105
 
 	// 4 rows by 2 vectors
 	MOVQ    product_bias+0(AX), SI
@@ -922,43 +1132,46 @@ else74:
 	VMOVAPS Y0, Y6
 	VMOVAPS Y1, Y7
 	MOVQ    product_ahead+0(AX), SI
-	MOVQ    product_ahead+8(AX), DI
-	MOVQ    product_ahead+16(AX), R8
-	MOVQ    product_b+0(AX), R9
-	MOVQ    product_offsets+0(AX), R10
-	MOVQ    product_offsets+8(AX), R11
-	LEAQ    (R10)(R11*8), R11
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
 
-step79:
-	MOVQ         (R10), R12
-	LEAQ         (CX)(R12*4), R12
-	VMOVUPS      (R9), Y8
-	VMOVUPS      32(R9), Y9
-	VBROADCASTSS (R12), Y10
+step107:
+	MOVQ         (R13), R15
+	LEAQ         (CX)(R15*4), R15
+	VMOVUPS      (R12), Y8
+	VMOVUPS      32(R12), Y9
+	VBROADCASTSS (R15), Y10
 	VFMADD231PS  Y10, Y8, Y0
 	VFMADD231PS  Y10, Y9, Y1
-	VBROADCASTSS 4(R12), Y10
+	VBROADCASTSS 32(R15), Y10
 	VFMADD231PS  Y10, Y8, Y2
 	VFMADD231PS  Y10, Y9, Y3
-	VBROADCASTSS 8(R12), Y10
+	VBROADCASTSS 64(R15), Y10
 	VFMADD231PS  Y10, Y8, Y4
 	VFMADD231PS  Y10, Y9, Y5
-	VBROADCASTSS 12(R12), Y10
+	VBROADCASTSS 96(R15), Y10
 	VFMADD231PS  Y10, Y8, Y6
 	VFMADD231PS  Y10, Y9, Y7
 	PREFETCHT1   (SI)
-	ADDQ         product_pace+0(AX), SI
-	PREFETCHT1   (DI)
-	ADDQ         product_pace+8(AX), DI
+	ADDQ         DI, SI
 	PREFETCHT1   (R8)
-	ADDQ         product_pace+16(AX), R8
-	ADDQ         $0x00000040, R9
-	ADDQ         $0x08, R10
-	CMPQ         R10, R11
-	JB           step79
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	ADDQ         $0x00000040, R12
+	ADDQ         $0x08, R13
+	CMPQ         R13, R14
+	JB           step107
 	MOVQ         SI, product_ahead+0(AX)
-	MOVQ         DI, product_ahead+8(AX)
-	MOVQ         R8, product_ahead+16(AX)
+	MOVQ         R8, product_ahead+8(AX)
+	MOVQ         R10, product_ahead+16(AX)
 	MOVQ         product_sums+0(AX), SI
 	VMOVUPS      Y0, (SI)
 	VMOVUPS      Y1, 32(SI)
@@ -968,9 +1181,9 @@ step79:
 	VMOVUPS      Y5, 160(SI)
 	VMOVUPS      Y6, 192(SI)
 	VMOVUPS      Y7, 224(SI)
-	JMP          end78
+	JMP          end106
 
-else77:
+else105:
 	// 2 rows by 2 vectors
 	MOVQ    product_bias+0(AX), SI
 	VMOVUPS (SI), Y0
@@ -978,65 +1191,68 @@ else77:
 	VMOVAPS Y0, Y2
 	VMOVAPS Y1, Y3
 	MOVQ    product_ahead+0(AX), SI
-	MOVQ    product_ahead+8(AX), DI
-	MOVQ    product_ahead+16(AX), R8
-	MOVQ    product_b+0(AX), R9
-	MOVQ    product_offsets+0(AX), R10
-	MOVQ    product_offsets+8(AX), R11
-	LEAQ    (R10)(R11*8), R11
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
 
-step80:
-	MOVQ         (R10), R12
-	LEAQ         (CX)(R12*4), R12
-	VMOVUPS      (R9), Y4
-	VMOVUPS      32(R9), Y5
-	VBROADCASTSS (R12), Y6
+step108:
+	MOVQ         (R13), R15
+	LEAQ         (CX)(R15*4), R15
+	VMOVUPS      (R12), Y4
+	VMOVUPS      32(R12), Y5
+	VBROADCASTSS (R15), Y6
 	VFMADD231PS  Y6, Y4, Y0
 	VFMADD231PS  Y6, Y5, Y1
-	VBROADCASTSS 4(R12), Y6
+	VBROADCASTSS 32(R15), Y6
 	VFMADD231PS  Y6, Y4, Y2
 	VFMADD231PS  Y6, Y5, Y3
 	PREFETCHT1   (SI)
-	ADDQ         product_pace+0(AX), SI
-	PREFETCHT1   (DI)
-	ADDQ         product_pace+8(AX), DI
+	ADDQ         DI, SI
 	PREFETCHT1   (R8)
-	ADDQ         product_pace+16(AX), R8
-	ADDQ         $0x00000040, R9
-	ADDQ         $0x08, R10
-	CMPQ         R10, R11
-	JB           step80
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	ADDQ         $0x00000040, R12
+	ADDQ         $0x08, R13
+	CMPQ         R13, R14
+	JB           step108
 	MOVQ         SI, product_ahead+0(AX)
-	MOVQ         DI, product_ahead+8(AX)
-	MOVQ         R8, product_ahead+16(AX)
+	MOVQ         R8, product_ahead+8(AX)
+	MOVQ         R10, product_ahead+16(AX)
 	MOVQ         product_sums+0(AX), SI
 	VMOVUPS      Y0, (SI)
 	VMOVUPS      Y1, 32(SI)
 	VMOVUPS      Y2, 64(SI)
 	VMOVUPS      Y3, 96(SI)
 
-end78:
-end75:
+end106:
+end103:
 	MOVQ         $0x00000006, SI
 	CMPQ         DX, SI
 	CMOVQLT      DX, SI
 	MOVQ         product_columns+0(AX), DI
 	SUBQ         $0x08, DI
 	CMPQ         DI, $0x08
-	JL           else81
+	JNE          else109
 	VBROADCASTSS x3f800000<>+0(SB), Y0
 	VBROADCASTSS x3f800000<>+0(SB), Y1
 	MOVQ         product_gate+0(AX), DI
 	TESTQ        DI, DI
-	JEQ          else83
+	JEQ          else111
 	VMOVUPS      (DI), Y0
 	VMOVAPS      Y0, Y0
 	VMOVUPS      32(DI), Y1
 	VMOVAPS      Y1, Y1
-	JMP          end84
+	JMP          end112
 
-else83:
-end84:
+else111:
+end112:
 	MOVQ         product_sums+0(AX), DI
 	MOVQ         product_dst+0(AX), R8
 	MOVQ         product_stride+0(AX), R9
@@ -1044,12 +1260,12 @@ end84:
 	VBROADCASTSS x00000000<>+0(SB), Y2
 	MOVQ         product_mask+0(AX), R10
 	TESTQ        R10, R10
-	JEQ          else85
+	JEQ          else113
 	MOVQ         product_add+0(AX), R11
 	TESTQ        R11, R11
-	JEQ          else87
+	JEQ          else115
 
-row89:
+row117:
 	VMULPS    (DI), Y0, Y3
 	VMOVUPS   (R10)(BX*1), Y4
 	VCMPPS    $0x11, Y4, Y2, Y4
@@ -1067,11 +1283,11 @@ row89:
 	ADDQ      $0x00000040, DI
 	ADDQ      R9, BX
 	DECQ      SI
-	JG        row89
-	JMP       end88
+	JG        row117
+	JMP       end116
 
-else87:
-row90:
+else115:
+row118:
 	VMULPS    (DI), Y0, Y3
 	VMOVUPS   (R10)(BX*1), Y4
 	VCMPPS    $0x11, Y4, Y2, Y4
@@ -1085,17 +1301,17 @@ row90:
 	ADDQ      $0x00000040, DI
 	ADDQ      R9, BX
 	DECQ      SI
-	JG        row90
+	JG        row118
 
-end88:
-	JMP end86
+end116:
+	JMP end114
 
-else85:
+else113:
 	MOVQ  product_add+0(AX), R10
 	TESTQ R10, R10
-	JEQ   else91
+	JEQ   else119
 
-row93:
+row121:
 	VMULPS  (DI), Y0, Y2
 	VMOVUPS (R10)(BX*1), Y3
 	VADDPS  Y3, Y2, Y2
@@ -1107,11 +1323,11 @@ row93:
 	ADDQ    $0x00000040, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row93
-	JMP     end92
+	JG      row121
+	JMP     end120
 
-else91:
-row94:
+else119:
+row122:
 	VMULPS  (DI), Y0, Y2
 	VMOVUPS Y2, (R8)(BX*1)
 	VMULPS  32(DI), Y1, Y2
@@ -1119,13 +1335,117 @@ row94:
 	ADDQ    $0x00000040, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row94
+	JG      row122
 
-end92:
-end86:
-	JMP end82
+end120:
+end114:
+	JMP end110
 
-else81:
+else109:
+	CMPQ         DI, $0x04
+	JNE          else123
+	VBROADCASTSS x3f800000<>+0(SB), Y0
+	VBROADCASTSS x3f800000<>+0(SB), Y1
+	MOVQ         product_gate+0(AX), DI
+	TESTQ        DI, DI
+	JEQ          else125
+	VMOVUPS      (DI), Y0
+	VMOVAPS      Y0, Y0
+	VMOVUPS      32(DI), X1
+	VMOVAPS      Y1, Y1
+	JMP          end126
+
+else125:
+end126:
+	MOVQ         product_sums+0(AX), DI
+	MOVQ         product_dst+0(AX), R8
+	MOVQ         product_stride+0(AX), R9
+	SHLQ         $0x02, R9
+	VBROADCASTSS x00000000<>+0(SB), Y2
+	MOVQ         product_mask+0(AX), R10
+	TESTQ        R10, R10
+	JEQ          else127
+	MOVQ         product_add+0(AX), R11
+	TESTQ        R11, R11
+	JEQ          else129
+
+row131:
+	VMULPS    (DI), Y0, Y3
+	VMOVUPS   (R10)(BX*1), Y4
+	VCMPPS    $0x11, Y4, Y2, Y4
+	VBLENDVPS Y4, Y3, Y2, Y3
+	VMOVUPS   (R11)(BX*1), Y4
+	VADDPS    Y4, Y3, Y3
+	VMOVUPS   Y3, (R8)(BX*1)
+	VMULPS    32(DI), Y1, Y3
+	VMOVUPS   32(R10)(BX*1), X4
+	VCMPPS    $0x11, Y4, Y2, Y4
+	VBLENDVPS Y4, Y3, Y2, Y3
+	VMOVUPS   32(R11)(BX*1), X4
+	VADDPS    Y4, Y3, Y3
+	VMOVUPS   X3, 32(R8)(BX*1)
+	ADDQ      $0x00000040, DI
+	ADDQ      R9, BX
+	DECQ      SI
+	JG        row131
+	JMP       end130
+
+else129:
+row132:
+	VMULPS    (DI), Y0, Y3
+	VMOVUPS   (R10)(BX*1), Y4
+	VCMPPS    $0x11, Y4, Y2, Y4
+	VBLENDVPS Y4, Y3, Y2, Y3
+	VMOVUPS   Y3, (R8)(BX*1)
+	VMULPS    32(DI), Y1, Y3
+	VMOVUPS   32(R10)(BX*1), X4
+	VCMPPS    $0x11, Y4, Y2, Y4
+	VBLENDVPS Y4, Y3, Y2, Y3
+	VMOVUPS   X3, 32(R8)(BX*1)
+	ADDQ      $0x00000040, DI
+	ADDQ      R9, BX
+	DECQ      SI
+	JG        row132
+
+end130:
+	JMP end128
+
+else127:
+	MOVQ  product_add+0(AX), R10
+	TESTQ R10, R10
+	JEQ   else133
+
+row135:
+	VMULPS  (DI), Y0, Y2
+	VMOVUPS (R10)(BX*1), Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y2, (R8)(BX*1)
+	VMULPS  32(DI), Y1, Y2
+	VMOVUPS 32(R10)(BX*1), X3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS X2, 32(R8)(BX*1)
+	ADDQ    $0x00000040, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row135
+	JMP     end134
+
+else133:
+row136:
+	VMULPS  (DI), Y0, Y2
+	VMOVUPS Y2, (R8)(BX*1)
+	VMULPS  32(DI), Y1, Y2
+	VMOVUPS X2, 32(R8)(BX*1)
+	ADDQ    $0x00000040, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row136
+
+end134:
+end128:
+	JMP end124
+
+else123:
 	VMOVQ        DI, X0
 	VMOVUPS      lanes<>+0(SB), Y1
 	VPBROADCASTD X0, Y0
@@ -1134,15 +1454,15 @@ else81:
 	VBROADCASTSS x3f800000<>+0(SB), Y2
 	MOVQ         product_gate+0(AX), DI
 	TESTQ        DI, DI
-	JEQ          else95
+	JEQ          else137
 	VMOVUPS      (DI), Y1
 	VMOVAPS      Y1, Y1
 	VMASKMOVPS   32(DI), Y0, Y2
 	VMOVAPS      Y2, Y2
-	JMP          end96
+	JMP          end138
 
-else95:
-end96:
+else137:
+end138:
 	MOVQ         product_sums+0(AX), DI
 	MOVQ         product_dst+0(AX), R8
 	MOVQ         product_stride+0(AX), R9
@@ -1150,12 +1470,12 @@ end96:
 	VBROADCASTSS x00000000<>+0(SB), Y3
 	MOVQ         product_mask+0(AX), R10
 	TESTQ        R10, R10
-	JEQ          else97
+	JEQ          else139
 	MOVQ         product_add+0(AX), R11
 	TESTQ        R11, R11
-	JEQ          else99
+	JEQ          else141
 
-row101:
+row143:
 	VMULPS     (DI), Y1, Y4
 	VMOVUPS    (R10)(BX*1), Y5
 	VCMPPS     $0x11, Y5, Y3, Y5
@@ -1173,11 +1493,11 @@ row101:
 	ADDQ       $0x00000040, DI
 	ADDQ       R9, BX
 	DECQ       SI
-	JG         row101
-	JMP        end100
+	JG         row143
+	JMP        end142
 
-else99:
-row102:
+else141:
+row144:
 	VMULPS     (DI), Y1, Y4
 	VMOVUPS    (R10)(BX*1), Y5
 	VCMPPS     $0x11, Y5, Y3, Y5
@@ -1191,17 +1511,17 @@ row102:
 	ADDQ       $0x00000040, DI
 	ADDQ       R9, BX
 	DECQ       SI
-	JG         row102
+	JG         row144
 
-end100:
-	JMP end98
+end142:
+	JMP end140
 
-else97:
+else139:
 	MOVQ  product_add+0(AX), R10
 	TESTQ R10, R10
-	JEQ   else103
+	JEQ   else145
 
-row105:
+row147:
 	VMULPS     (DI), Y1, Y3
 	VMOVUPS    (R10)(BX*1), Y4
 	VADDPS     Y4, Y3, Y3
@@ -1213,11 +1533,11 @@ row105:
 	ADDQ       $0x00000040, DI
 	ADDQ       R9, BX
 	DECQ       SI
-	JG         row105
-	JMP        end104
+	JG         row147
+	JMP        end146
 
-else103:
-row106:
+else145:
+row148:
 	VMULPS     (DI), Y1, Y3
 	VMOVUPS    Y3, (R8)(BX*1)
 	VMULPS     32(DI), Y2, Y3
@@ -1225,20 +1545,21 @@ row106:
 	ADDQ       $0x00000040, DI
 	ADDQ       R9, BX
 	DECQ       SI
-	JG         row106
+	JG         row148
 
-end104:
-end98:
-end82:
-	ADDQ $0x00000018, CX
+end146:
+end140:
+end124:
+end110:
+	ADDQ $0x000000c0, CX
 	SUBQ $0x06, DX
-	JG   tile73
-	JMP  end72
+	JG   tile101
+	JMP  end100
 
-else71:
-tile107:
+else99:
+tile149:
 	CMPQ DX, $0x08
-	JLE  else108
+	JLE  else150
 
 	// 12 rows by 1 vectors
 	MOVQ    product_bias+0(AX), SI
@@ -1255,54 +1576,97 @@ tile107:
 	VMOVAPS Y0, Y10
 	VMOVAPS Y0, Y11
 	MOVQ    product_ahead+0(AX), SI
-	MOVQ    product_ahead+8(AX), DI
-	MOVQ    product_ahead+16(AX), R8
-	MOVQ    product_b+0(AX), R9
-	MOVQ    product_offsets+0(AX), R10
-	MOVQ    product_offsets+8(AX), R11
-	LEAQ    (R10)(R11*8), R11
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
 
-step110:
-	MOVQ         (R10), R12
-	LEAQ         (CX)(R12*4), R12
-	VMOVUPS      (R9), Y12
-	VBROADCASTSS (R12), Y13
-	VFMADD231PS  Y13, Y12, Y0
-	VBROADCASTSS 4(R12), Y13
-	VFMADD231PS  Y13, Y12, Y1
-	VBROADCASTSS 8(R12), Y13
-	VFMADD231PS  Y13, Y12, Y2
-	VBROADCASTSS 12(R12), Y13
-	VFMADD231PS  Y13, Y12, Y3
-	VBROADCASTSS 16(R12), Y13
-	VFMADD231PS  Y13, Y12, Y4
-	VBROADCASTSS 20(R12), Y13
-	VFMADD231PS  Y13, Y12, Y5
-	VBROADCASTSS 24(R12), Y13
-	VFMADD231PS  Y13, Y12, Y6
-	VBROADCASTSS 28(R12), Y13
-	VFMADD231PS  Y13, Y12, Y7
-	VBROADCASTSS 32(R12), Y13
-	VFMADD231PS  Y13, Y12, Y8
-	VBROADCASTSS 36(R12), Y13
-	VFMADD231PS  Y13, Y12, Y9
-	VBROADCASTSS 40(R12), Y13
-	VFMADD231PS  Y13, Y12, Y10
-	VBROADCASTSS 44(R12), Y13
-	VFMADD231PS  Y13, Y12, Y11
+step152:
+	MOVQ         (R13), R15
+	LEAQ         (CX)(R15*4), R15
+	VMOVUPS      (R12), Y12
+	VMOVUPS      32(R12), Y13
+	VMOVUPS      64(R12), Y14
+	VBROADCASTSS (R15), Y15
+	VFMADD231PS  Y15, Y12, Y0
+	VBROADCASTSS 32(R15), Y15
+	VFMADD231PS  Y15, Y12, Y1
+	VFMADD231PS  Y15, Y13, Y0
+	VBROADCASTSS 64(R15), Y15
+	VFMADD231PS  Y15, Y12, Y2
+	VFMADD231PS  Y15, Y13, Y1
+	VFMADD231PS  Y15, Y14, Y0
+	VBROADCASTSS 96(R15), Y15
+	VFMADD231PS  Y15, Y12, Y3
+	VFMADD231PS  Y15, Y13, Y2
+	VFMADD231PS  Y15, Y14, Y1
+	VBROADCASTSS 128(R15), Y15
+	VFMADD231PS  Y15, Y12, Y4
+	VFMADD231PS  Y15, Y13, Y3
+	VFMADD231PS  Y15, Y14, Y2
+	VBROADCASTSS 160(R15), Y15
+	VFMADD231PS  Y15, Y12, Y5
+	VFMADD231PS  Y15, Y13, Y4
+	VFMADD231PS  Y15, Y14, Y3
+	VBROADCASTSS 192(R15), Y15
+	VFMADD231PS  Y15, Y12, Y6
+	VFMADD231PS  Y15, Y13, Y5
+	VFMADD231PS  Y15, Y14, Y4
+	VBROADCASTSS 224(R15), Y15
+	VFMADD231PS  Y15, Y12, Y7
+	VFMADD231PS  Y15, Y13, Y6
+	VFMADD231PS  Y15, Y14, Y5
+	VBROADCASTSS 256(R15), Y15
+	VFMADD231PS  Y15, Y12, Y8
+	VFMADD231PS  Y15, Y13, Y7
+	VFMADD231PS  Y15, Y14, Y6
+	VBROADCASTSS 288(R15), Y15
+	VFMADD231PS  Y15, Y12, Y9
+	VFMADD231PS  Y15, Y13, Y8
+	VFMADD231PS  Y15, Y14, Y7
+	VBROADCASTSS 320(R15), Y15
+	VFMADD231PS  Y15, Y12, Y10
+	VFMADD231PS  Y15, Y13, Y9
+	VFMADD231PS  Y15, Y14, Y8
+	VBROADCASTSS 352(R15), Y15
+	VFMADD231PS  Y15, Y12, Y11
+	VFMADD231PS  Y15, Y13, Y10
+	VFMADD231PS  Y15, Y14, Y9
+	VBROADCASTSS 384(R15), Y12
+	VFMADD231PS  Y12, Y13, Y11
+	VFMADD231PS  Y12, Y14, Y10
+	VBROADCASTSS 416(R15), Y12
+	VFMADD231PS  Y12, Y14, Y11
 	PREFETCHT1   (SI)
-	ADDQ         product_pace+0(AX), SI
-	PREFETCHT1   (DI)
-	ADDQ         product_pace+8(AX), DI
+	ADDQ         DI, SI
 	PREFETCHT1   (R8)
-	ADDQ         product_pace+16(AX), R8
-	ADDQ         $0x00000020, R9
-	ADDQ         $0x08, R10
-	CMPQ         R10, R11
-	JB           step110
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	ADDQ         $0x00000060, R12
+	ADDQ         $0x18, R13
+	CMPQ         R13, R14
+	JB           step152
 	MOVQ         SI, product_ahead+0(AX)
-	MOVQ         DI, product_ahead+8(AX)
-	MOVQ         R8, product_ahead+16(AX)
+	MOVQ         R8, product_ahead+8(AX)
+	MOVQ         R10, product_ahead+16(AX)
 	MOVQ         product_sums+0(AX), SI
 	VMOVUPS      Y0, (SI)
 	VMOVUPS      Y1, 32(SI)
@@ -1316,11 +1680,11 @@ step110:
 	VMOVUPS      Y9, 288(SI)
 	VMOVUPS      Y10, 320(SI)
 	VMOVUPS      Y11, 352(SI)
-	JMP          end109
+	JMP          end151
 
-else108:
+else150:
 	CMPQ DX, $0x04
-	JLE  else111
+	JLE  else153
 
 	// 8 rows by 1 vectors
 	MOVQ    product_bias+0(AX), SI
@@ -1333,46 +1697,81 @@ else108:
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
 	MOVQ    product_ahead+0(AX), SI
-	MOVQ    product_ahead+8(AX), DI
-	MOVQ    product_ahead+16(AX), R8
-	MOVQ    product_b+0(AX), R9
-	MOVQ    product_offsets+0(AX), R10
-	MOVQ    product_offsets+8(AX), R11
-	LEAQ    (R10)(R11*8), R11
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
 
-step113:
-	MOVQ         (R10), R12
-	LEAQ         (CX)(R12*4), R12
-	VMOVUPS      (R9), Y8
-	VBROADCASTSS (R12), Y9
-	VFMADD231PS  Y9, Y8, Y0
-	VBROADCASTSS 4(R12), Y9
-	VFMADD231PS  Y9, Y8, Y1
-	VBROADCASTSS 8(R12), Y9
-	VFMADD231PS  Y9, Y8, Y2
-	VBROADCASTSS 12(R12), Y9
-	VFMADD231PS  Y9, Y8, Y3
-	VBROADCASTSS 16(R12), Y9
-	VFMADD231PS  Y9, Y8, Y4
-	VBROADCASTSS 20(R12), Y9
-	VFMADD231PS  Y9, Y8, Y5
-	VBROADCASTSS 24(R12), Y9
-	VFMADD231PS  Y9, Y8, Y6
-	VBROADCASTSS 28(R12), Y9
-	VFMADD231PS  Y9, Y8, Y7
+step155:
+	MOVQ         (R13), R15
+	LEAQ         (CX)(R15*4), R15
+	VMOVUPS      (R12), Y8
+	VMOVUPS      32(R12), Y9
+	VMOVUPS      64(R12), Y10
+	VBROADCASTSS (R15), Y11
+	VFMADD231PS  Y11, Y8, Y0
+	VBROADCASTSS 32(R15), Y11
+	VFMADD231PS  Y11, Y8, Y1
+	VFMADD231PS  Y11, Y9, Y0
+	VBROADCASTSS 64(R15), Y11
+	VFMADD231PS  Y11, Y8, Y2
+	VFMADD231PS  Y11, Y9, Y1
+	VFMADD231PS  Y11, Y10, Y0
+	VBROADCASTSS 96(R15), Y11
+	VFMADD231PS  Y11, Y8, Y3
+	VFMADD231PS  Y11, Y9, Y2
+	VFMADD231PS  Y11, Y10, Y1
+	VBROADCASTSS 128(R15), Y11
+	VFMADD231PS  Y11, Y8, Y4
+	VFMADD231PS  Y11, Y9, Y3
+	VFMADD231PS  Y11, Y10, Y2
+	VBROADCASTSS 160(R15), Y11
+	VFMADD231PS  Y11, Y8, Y5
+	VFMADD231PS  Y11, Y9, Y4
+	VFMADD231PS  Y11, Y10, Y3
+	VBROADCASTSS 192(R15), Y11
+	VFMADD231PS  Y11, Y8, Y6
+	VFMADD231PS  Y11, Y9, Y5
+	VFMADD231PS  Y11, Y10, Y4
+	VBROADCASTSS 224(R15), Y11
+	VFMADD231PS  Y11, Y8, Y7
+	VFMADD231PS  Y11, Y9, Y6
+	VFMADD231PS  Y11, Y10, Y5
+	VBROADCASTSS 256(R15), Y8
+	VFMADD231PS  Y8, Y9, Y7
+	VFMADD231PS  Y8, Y10, Y6
+	VBROADCASTSS 288(R15), Y8
+	VFMADD231PS  Y8, Y10, Y7
 	PREFETCHT1   (SI)
-	ADDQ         product_pace+0(AX), SI
-	PREFETCHT1   (DI)
-	ADDQ         product_pace+8(AX), DI
+	ADDQ         DI, SI
 	PREFETCHT1   (R8)
-	ADDQ         product_pace+16(AX), R8
-	ADDQ         $0x00000020, R9
-	ADDQ         $0x08, R10
-	CMPQ         R10, R11
-	JB           step113
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	ADDQ         $0x00000060, R12
+	ADDQ         $0x18, R13
+	CMPQ         R13, R14
+	JB           step155
 	MOVQ         SI, product_ahead+0(AX)
-	MOVQ         DI, product_ahead+8(AX)
-	MOVQ         R8, product_ahead+16(AX)
+	MOVQ         R8, product_ahead+8(AX)
+	MOVQ         R10, product_ahead+16(AX)
 	MOVQ         product_sums+0(AX), SI
 	VMOVUPS      Y0, (SI)
 	VMOVUPS      Y1, 32(SI)
@@ -1382,9 +1781,9 @@ step113:
 	VMOVUPS      Y5, 160(SI)
 	VMOVUPS      Y6, 192(SI)
 	VMOVUPS      Y7, 224(SI)
-	JMP          end112
+	JMP          end154
 
-else111:
+else153:
 	// 4 rows by 1 vectors
 	MOVQ    product_bias+0(AX), SI
 	VMOVUPS (SI), Y0
@@ -1392,63 +1791,90 @@ else111:
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
 	MOVQ    product_ahead+0(AX), SI
-	MOVQ    product_ahead+8(AX), DI
-	MOVQ    product_ahead+16(AX), R8
-	MOVQ    product_b+0(AX), R9
-	MOVQ    product_offsets+0(AX), R10
-	MOVQ    product_offsets+8(AX), R11
-	LEAQ    (R10)(R11*8), R11
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
 
-step114:
-	MOVQ         (R10), R12
-	LEAQ         (CX)(R12*4), R12
-	VMOVUPS      (R9), Y4
-	VBROADCASTSS (R12), Y5
-	VFMADD231PS  Y5, Y4, Y0
-	VBROADCASTSS 4(R12), Y5
-	VFMADD231PS  Y5, Y4, Y1
-	VBROADCASTSS 8(R12), Y5
-	VFMADD231PS  Y5, Y4, Y2
-	VBROADCASTSS 12(R12), Y5
-	VFMADD231PS  Y5, Y4, Y3
+step156:
+	MOVQ         (R13), R15
+	LEAQ         (CX)(R15*4), R15
+	VMOVUPS      (R12), Y4
+	VMOVUPS      32(R12), Y5
+	VMOVUPS      64(R12), Y6
+	VBROADCASTSS (R15), Y7
+	VFMADD231PS  Y7, Y4, Y0
+	VBROADCASTSS 32(R15), Y7
+	VFMADD231PS  Y7, Y4, Y1
+	VFMADD231PS  Y7, Y5, Y0
+	VBROADCASTSS 64(R15), Y7
+	VFMADD231PS  Y7, Y4, Y2
+	VFMADD231PS  Y7, Y5, Y1
+	VFMADD231PS  Y7, Y6, Y0
+	VBROADCASTSS 96(R15), Y7
+	VFMADD231PS  Y7, Y4, Y3
+	VFMADD231PS  Y7, Y5, Y2
+	VFMADD231PS  Y7, Y6, Y1
+	VBROADCASTSS 128(R15), Y4
+	VFMADD231PS  Y4, Y5, Y3
+	VFMADD231PS  Y4, Y6, Y2
+	VBROADCASTSS 160(R15), Y4
+	VFMADD231PS  Y4, Y6, Y3
 	PREFETCHT1   (SI)
-	ADDQ         product_pace+0(AX), SI
-	PREFETCHT1   (DI)
-	ADDQ         product_pace+8(AX), DI
+	ADDQ         DI, SI
 	PREFETCHT1   (R8)
-	ADDQ         product_pace+16(AX), R8
-	ADDQ         $0x00000020, R9
-	ADDQ         $0x08, R10
-	CMPQ         R10, R11
-	JB           step114
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	ADDQ         $0x00000060, R12
+	ADDQ         $0x18, R13
+	CMPQ         R13, R14
+	JB           step156
 	MOVQ         SI, product_ahead+0(AX)
-	MOVQ         DI, product_ahead+8(AX)
-	MOVQ         R8, product_ahead+16(AX)
+	MOVQ         R8, product_ahead+8(AX)
+	MOVQ         R10, product_ahead+16(AX)
 	MOVQ         product_sums+0(AX), SI
 	VMOVUPS      Y0, (SI)
 	VMOVUPS      Y1, 32(SI)
 	VMOVUPS      Y2, 64(SI)
 	VMOVUPS      Y3, 96(SI)
 
-end112:
-end109:
+end154:
+end151:
 	MOVQ         $0x0000000c, SI
 	CMPQ         DX, SI
 	CMOVQLT      DX, SI
 	MOVQ         product_columns+0(AX), DI
 	SUBQ         $0x00, DI
 	CMPQ         DI, $0x08
-	JL           else115
+	JNE          else157
 	VBROADCASTSS x3f800000<>+0(SB), Y0
 	MOVQ         product_gate+0(AX), DI
 	TESTQ        DI, DI
-	JEQ          else117
+	JEQ          else159
 	VMOVUPS      (DI), Y0
 	VMOVAPS      Y0, Y0
-	JMP          end118
+	JMP          end160
 
-else117:
-end118:
+else159:
+end160:
 	MOVQ         product_sums+0(AX), DI
 	MOVQ         product_dst+0(AX), R8
 	MOVQ         product_stride+0(AX), R9
@@ -1456,12 +1882,12 @@ end118:
 	VBROADCASTSS x00000000<>+0(SB), Y1
 	MOVQ         product_mask+0(AX), R10
 	TESTQ        R10, R10
-	JEQ          else119
+	JEQ          else161
 	MOVQ         product_add+0(AX), R11
 	TESTQ        R11, R11
-	JEQ          else121
+	JEQ          else163
 
-row123:
+row165:
 	VMULPS    (DI), Y0, Y2
 	VMOVUPS   (R10)(BX*1), Y3
 	VCMPPS    $0x11, Y3, Y1, Y3
@@ -1472,11 +1898,11 @@ row123:
 	ADDQ      $0x00000020, DI
 	ADDQ      R9, BX
 	DECQ      SI
-	JG        row123
-	JMP       end122
+	JG        row165
+	JMP       end164
 
-else121:
-row124:
+else163:
+row166:
 	VMULPS    (DI), Y0, Y2
 	VMOVUPS   (R10)(BX*1), Y3
 	VCMPPS    $0x11, Y3, Y1, Y3
@@ -1485,17 +1911,17 @@ row124:
 	ADDQ      $0x00000020, DI
 	ADDQ      R9, BX
 	DECQ      SI
-	JG        row124
+	JG        row166
 
-end122:
-	JMP end120
+end164:
+	JMP end162
 
-else119:
+else161:
 	MOVQ  product_add+0(AX), R10
 	TESTQ R10, R10
-	JEQ   else125
+	JEQ   else167
 
-row127:
+row169:
 	VMULPS  (DI), Y0, Y1
 	VMOVUPS (R10)(BX*1), Y2
 	VADDPS  Y2, Y1, Y1
@@ -1503,23 +1929,106 @@ row127:
 	ADDQ    $0x00000020, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row127
-	JMP     end126
+	JG      row169
+	JMP     end168
 
-else125:
-row128:
+else167:
+row170:
 	VMULPS  (DI), Y0, Y1
 	VMOVUPS Y1, (R8)(BX*1)
 	ADDQ    $0x00000020, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row128
+	JG      row170
 
-end126:
-end120:
-	JMP end116
+end168:
+end162:
+	JMP end158
 
-else115:
+else157:
+	CMPQ         DI, $0x04
+	JNE          else171
+	VBROADCASTSS x3f800000<>+0(SB), Y0
+	MOVQ         product_gate+0(AX), DI
+	TESTQ        DI, DI
+	JEQ          else173
+	VMOVUPS      (DI), X0
+	VMOVAPS      Y0, Y0
+	JMP          end174
+
+else173:
+end174:
+	MOVQ         product_sums+0(AX), DI
+	MOVQ         product_dst+0(AX), R8
+	MOVQ         product_stride+0(AX), R9
+	SHLQ         $0x02, R9
+	VBROADCASTSS x00000000<>+0(SB), Y1
+	MOVQ         product_mask+0(AX), R10
+	TESTQ        R10, R10
+	JEQ          else175
+	MOVQ         product_add+0(AX), R11
+	TESTQ        R11, R11
+	JEQ          else177
+
+row179:
+	VMULPS    (DI), Y0, Y2
+	VMOVUPS   (R10)(BX*1), X3
+	VCMPPS    $0x11, Y3, Y1, Y3
+	VBLENDVPS Y3, Y2, Y1, Y2
+	VMOVUPS   (R11)(BX*1), X3
+	VADDPS    Y3, Y2, Y2
+	VMOVUPS   X2, (R8)(BX*1)
+	ADDQ      $0x00000020, DI
+	ADDQ      R9, BX
+	DECQ      SI
+	JG        row179
+	JMP       end178
+
+else177:
+row180:
+	VMULPS    (DI), Y0, Y2
+	VMOVUPS   (R10)(BX*1), X3
+	VCMPPS    $0x11, Y3, Y1, Y3
+	VBLENDVPS Y3, Y2, Y1, Y2
+	VMOVUPS   X2, (R8)(BX*1)
+	ADDQ      $0x00000020, DI
+	ADDQ      R9, BX
+	DECQ      SI
+	JG        row180
+
+end178:
+	JMP end176
+
+else175:
+	MOVQ  product_add+0(AX), R10
+	TESTQ R10, R10
+	JEQ   else181
+
+row183:
+	VMULPS  (DI), Y0, Y1
+	VMOVUPS (R10)(BX*1), X2
+	VADDPS  Y2, Y1, Y1
+	VMOVUPS X1, (R8)(BX*1)
+	ADDQ    $0x00000020, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row183
+	JMP     end182
+
+else181:
+row184:
+	VMULPS  (DI), Y0, Y1
+	VMOVUPS X1, (R8)(BX*1)
+	ADDQ    $0x00000020, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row184
+
+end182:
+end176:
+	JMP end172
+
+else171:
 	VMOVQ        DI, X0
 	VMOVUPS      lanes<>+0(SB), Y1
 	VPBROADCASTD X0, Y0
@@ -1527,13 +2036,13 @@ else115:
 	VBROADCASTSS x3f800000<>+0(SB), Y1
 	MOVQ         product_gate+0(AX), DI
 	TESTQ        DI, DI
-	JEQ          else129
+	JEQ          else185
 	VMASKMOVPS   (DI), Y0, Y1
 	VMOVAPS      Y1, Y1
-	JMP          end130
+	JMP          end186
 
-else129:
-end130:
+else185:
+end186:
 	MOVQ         product_sums+0(AX), DI
 	MOVQ         product_dst+0(AX), R8
 	MOVQ         product_stride+0(AX), R9
@@ -1541,12 +2050,12 @@ end130:
 	VBROADCASTSS x00000000<>+0(SB), Y2
 	MOVQ         product_mask+0(AX), R10
 	TESTQ        R10, R10
-	JEQ          else131
+	JEQ          else187
 	MOVQ         product_add+0(AX), R11
 	TESTQ        R11, R11
-	JEQ          else133
+	JEQ          else189
 
-row135:
+row191:
 	VMULPS     (DI), Y1, Y3
 	VMASKMOVPS (R10)(BX*1), Y0, Y4
 	VCMPPS     $0x11, Y4, Y2, Y4
@@ -1557,11 +2066,11 @@ row135:
 	ADDQ       $0x00000020, DI
 	ADDQ       R9, BX
 	DECQ       SI
-	JG         row135
-	JMP        end134
+	JG         row191
+	JMP        end190
 
-else133:
-row136:
+else189:
+row192:
 	VMULPS     (DI), Y1, Y3
 	VMASKMOVPS (R10)(BX*1), Y0, Y4
 	VCMPPS     $0x11, Y4, Y2, Y4
@@ -1570,17 +2079,17 @@ row136:
 	ADDQ       $0x00000020, DI
 	ADDQ       R9, BX
 	DECQ       SI
-	JG         row136
+	JG         row192
 
-end134:
-	JMP end132
+end190:
+	JMP end188
 
-else131:
+else187:
 	MOVQ  product_add+0(AX), R10
 	TESTQ R10, R10
-	JEQ   else137
+	JEQ   else193
 
-row139:
+row195:
 	VMULPS     (DI), Y1, Y2
 	VMASKMOVPS (R10)(BX*1), Y0, Y3
 	VADDPS     Y3, Y2, Y2
@@ -1588,26 +2097,1025 @@ row139:
 	ADDQ       $0x00000020, DI
 	ADDQ       R9, BX
 	DECQ       SI
-	JG         row139
-	JMP        end138
+	JG         row195
+	JMP        end194
 
-else137:
-row140:
+else193:
+row196:
 	VMULPS     (DI), Y1, Y2
 	VMASKMOVPS Y2, Y0, (R8)(BX*1)
 	ADDQ       $0x00000020, DI
 	ADDQ       R9, BX
 	DECQ       SI
-	JG         row140
+	JG         row196
 
-end138:
-end132:
-end116:
+end194:
+end188:
+end172:
+end158:
+	ADDQ $0x00000180, CX
+	SUBQ $0x0c, DX
+	JG   tile149
+
+end100:
+	VZEROUPPER
+	RET
+
+// func channelsAVX2(args *byte)
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
+TEXT ·channelsAVX2(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ product_a+0(AX), CX
+	MOVQ product_rows+0(AX), DX
+	XORQ BX, BX
+	CMPQ product_columns+0(AX), $0x08
+	JLE  else197
+
+tile199:
+	CMPQ DX, $0x04
+	JLE  else200
+
+	// 6 rows by 2 vectors
+	MOVQ    product_bias+0(AX), SI
+	VMOVUPS (SI), Y0
+	VMOVUPS 32(SI), Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y1, Y3
+	VMOVAPS Y0, Y4
+	VMOVAPS Y1, Y5
+	VMOVAPS Y0, Y6
+	VMOVAPS Y1, Y7
+	VMOVAPS Y0, Y8
+	VMOVAPS Y1, Y9
+	VMOVAPS Y0, Y10
+	VMOVAPS Y1, Y11
+	MOVQ    product_ahead+0(AX), SI
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
+
+step202:
+	MOVQ         (R13), R15
+	LEAQ         (CX)(R15*4), R15
+	VMOVUPS      (R12), Y12
+	VMOVUPS      32(R12), Y13
+	VBROADCASTSS (R15), Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VFMADD231PS  Y14, Y13, Y1
+	VBROADCASTSS 4(R15), Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS 8(R15), Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS 12(R15), Y14
+	VFMADD231PS  Y14, Y12, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS 16(R15), Y14
+	VFMADD231PS  Y14, Y12, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS 20(R15), Y14
+	VFMADD231PS  Y14, Y12, Y10
+	VFMADD231PS  Y14, Y13, Y11
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	ADDQ         $0x00000040, R12
+	ADDQ         $0x08, R13
+	CMPQ         R13, R14
+	JB           step202
+	MOVQ         SI, product_ahead+0(AX)
+	MOVQ         R8, product_ahead+8(AX)
+	MOVQ         R10, product_ahead+16(AX)
+	MOVQ         product_sums+0(AX), SI
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y1, 32(SI)
+	VMOVUPS      Y2, 64(SI)
+	VMOVUPS      Y3, 96(SI)
+	VMOVUPS      Y4, 128(SI)
+	VMOVUPS      Y5, 160(SI)
+	VMOVUPS      Y6, 192(SI)
+	VMOVUPS      Y7, 224(SI)
+	VMOVUPS      Y8, 256(SI)
+	VMOVUPS      Y9, 288(SI)
+	VMOVUPS      Y10, 320(SI)
+	VMOVUPS      Y11, 352(SI)
+	JMP          end201
+
+else200:
+	CMPQ DX, $0x02
+	JLE  else203
+
+	// 4 rows by 2 vectors
+	MOVQ    product_bias+0(AX), SI
+	VMOVUPS (SI), Y0
+	VMOVUPS 32(SI), Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y1, Y3
+	VMOVAPS Y0, Y4
+	VMOVAPS Y1, Y5
+	VMOVAPS Y0, Y6
+	VMOVAPS Y1, Y7
+	MOVQ    product_ahead+0(AX), SI
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
+
+step205:
+	MOVQ         (R13), R15
+	LEAQ         (CX)(R15*4), R15
+	VMOVUPS      (R12), Y8
+	VMOVUPS      32(R12), Y9
+	VBROADCASTSS (R15), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y1
+	VBROADCASTSS 4(R15), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y3
+	VBROADCASTSS 8(R15), Y10
+	VFMADD231PS  Y10, Y8, Y4
+	VFMADD231PS  Y10, Y9, Y5
+	VBROADCASTSS 12(R15), Y10
+	VFMADD231PS  Y10, Y8, Y6
+	VFMADD231PS  Y10, Y9, Y7
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	ADDQ         $0x00000040, R12
+	ADDQ         $0x08, R13
+	CMPQ         R13, R14
+	JB           step205
+	MOVQ         SI, product_ahead+0(AX)
+	MOVQ         R8, product_ahead+8(AX)
+	MOVQ         R10, product_ahead+16(AX)
+	MOVQ         product_sums+0(AX), SI
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y1, 32(SI)
+	VMOVUPS      Y2, 64(SI)
+	VMOVUPS      Y3, 96(SI)
+	VMOVUPS      Y4, 128(SI)
+	VMOVUPS      Y5, 160(SI)
+	VMOVUPS      Y6, 192(SI)
+	VMOVUPS      Y7, 224(SI)
+	JMP          end204
+
+else203:
+	// 2 rows by 2 vectors
+	MOVQ    product_bias+0(AX), SI
+	VMOVUPS (SI), Y0
+	VMOVUPS 32(SI), Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y1, Y3
+	MOVQ    product_ahead+0(AX), SI
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
+
+step206:
+	MOVQ         (R13), R15
+	LEAQ         (CX)(R15*4), R15
+	VMOVUPS      (R12), Y4
+	VMOVUPS      32(R12), Y5
+	VBROADCASTSS (R15), Y6
+	VFMADD231PS  Y6, Y4, Y0
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS 4(R15), Y6
+	VFMADD231PS  Y6, Y4, Y2
+	VFMADD231PS  Y6, Y5, Y3
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	ADDQ         $0x00000040, R12
+	ADDQ         $0x08, R13
+	CMPQ         R13, R14
+	JB           step206
+	MOVQ         SI, product_ahead+0(AX)
+	MOVQ         R8, product_ahead+8(AX)
+	MOVQ         R10, product_ahead+16(AX)
+	MOVQ         product_sums+0(AX), SI
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y1, 32(SI)
+	VMOVUPS      Y2, 64(SI)
+	VMOVUPS      Y3, 96(SI)
+
+end204:
+end201:
+	MOVQ         $0x00000006, SI
+	CMPQ         DX, SI
+	CMOVQLT      DX, SI
+	MOVQ         product_columns+0(AX), DI
+	SUBQ         $0x08, DI
+	CMPQ         DI, $0x08
+	JNE          else207
+	VBROADCASTSS x3f800000<>+0(SB), Y0
+	VBROADCASTSS x3f800000<>+0(SB), Y1
+	MOVQ         product_gate+0(AX), DI
+	TESTQ        DI, DI
+	JEQ          else209
+	VMOVUPS      (DI), Y0
+	VMOVAPS      Y0, Y0
+	VMOVUPS      32(DI), Y1
+	VMOVAPS      Y1, Y1
+	JMP          end210
+
+else209:
+end210:
+	MOVQ         product_sums+0(AX), DI
+	MOVQ         product_dst+0(AX), R8
+	MOVQ         product_stride+0(AX), R9
+	SHLQ         $0x02, R9
+	VBROADCASTSS x00000000<>+0(SB), Y2
+	MOVQ         product_mask+0(AX), R10
+	TESTQ        R10, R10
+	JEQ          else211
+	MOVQ         product_add+0(AX), R11
+	TESTQ        R11, R11
+	JEQ          else213
+
+row215:
+	VMULPS    (DI), Y0, Y3
+	VMOVUPS   (R10)(BX*1), Y4
+	VCMPPS    $0x11, Y4, Y2, Y4
+	VBLENDVPS Y4, Y3, Y2, Y3
+	VMOVUPS   (R11)(BX*1), Y4
+	VADDPS    Y4, Y3, Y3
+	VMOVUPS   Y3, (R8)(BX*1)
+	VMULPS    32(DI), Y1, Y3
+	VMOVUPS   32(R10)(BX*1), Y4
+	VCMPPS    $0x11, Y4, Y2, Y4
+	VBLENDVPS Y4, Y3, Y2, Y3
+	VMOVUPS   32(R11)(BX*1), Y4
+	VADDPS    Y4, Y3, Y3
+	VMOVUPS   Y3, 32(R8)(BX*1)
+	ADDQ      $0x00000040, DI
+	ADDQ      R9, BX
+	DECQ      SI
+	JG        row215
+	JMP       end214
+
+else213:
+row216:
+	VMULPS    (DI), Y0, Y3
+	VMOVUPS   (R10)(BX*1), Y4
+	VCMPPS    $0x11, Y4, Y2, Y4
+	VBLENDVPS Y4, Y3, Y2, Y3
+	VMOVUPS   Y3, (R8)(BX*1)
+	VMULPS    32(DI), Y1, Y3
+	VMOVUPS   32(R10)(BX*1), Y4
+	VCMPPS    $0x11, Y4, Y2, Y4
+	VBLENDVPS Y4, Y3, Y2, Y3
+	VMOVUPS   Y3, 32(R8)(BX*1)
+	ADDQ      $0x00000040, DI
+	ADDQ      R9, BX
+	DECQ      SI
+	JG        row216
+
+end214:
+	JMP end212
+
+else211:
+	MOVQ  product_add+0(AX), R10
+	TESTQ R10, R10
+	JEQ   else217
+
+row219:
+	VMULPS  (DI), Y0, Y2
+	VMOVUPS (R10)(BX*1), Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y2, (R8)(BX*1)
+	VMULPS  32(DI), Y1, Y2
+	VMOVUPS 32(R10)(BX*1), Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y2, 32(R8)(BX*1)
+	ADDQ    $0x00000040, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row219
+	JMP     end218
+
+else217:
+row220:
+	VMULPS  (DI), Y0, Y2
+	VMOVUPS Y2, (R8)(BX*1)
+	VMULPS  32(DI), Y1, Y2
+	VMOVUPS Y2, 32(R8)(BX*1)
+	ADDQ    $0x00000040, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row220
+
+end218:
+end212:
+	JMP end208
+
+else207:
+	CMPQ         DI, $0x04
+	JNE          else221
+	VBROADCASTSS x3f800000<>+0(SB), Y0
+	VBROADCASTSS x3f800000<>+0(SB), Y1
+	MOVQ         product_gate+0(AX), DI
+	TESTQ        DI, DI
+	JEQ          else223
+	VMOVUPS      (DI), Y0
+	VMOVAPS      Y0, Y0
+	VMOVUPS      32(DI), X1
+	VMOVAPS      Y1, Y1
+	JMP          end224
+
+else223:
+end224:
+	MOVQ         product_sums+0(AX), DI
+	MOVQ         product_dst+0(AX), R8
+	MOVQ         product_stride+0(AX), R9
+	SHLQ         $0x02, R9
+	VBROADCASTSS x00000000<>+0(SB), Y2
+	MOVQ         product_mask+0(AX), R10
+	TESTQ        R10, R10
+	JEQ          else225
+	MOVQ         product_add+0(AX), R11
+	TESTQ        R11, R11
+	JEQ          else227
+
+row229:
+	VMULPS    (DI), Y0, Y3
+	VMOVUPS   (R10)(BX*1), Y4
+	VCMPPS    $0x11, Y4, Y2, Y4
+	VBLENDVPS Y4, Y3, Y2, Y3
+	VMOVUPS   (R11)(BX*1), Y4
+	VADDPS    Y4, Y3, Y3
+	VMOVUPS   Y3, (R8)(BX*1)
+	VMULPS    32(DI), Y1, Y3
+	VMOVUPS   32(R10)(BX*1), X4
+	VCMPPS    $0x11, Y4, Y2, Y4
+	VBLENDVPS Y4, Y3, Y2, Y3
+	VMOVUPS   32(R11)(BX*1), X4
+	VADDPS    Y4, Y3, Y3
+	VMOVUPS   X3, 32(R8)(BX*1)
+	ADDQ      $0x00000040, DI
+	ADDQ      R9, BX
+	DECQ      SI
+	JG        row229
+	JMP       end228
+
+else227:
+row230:
+	VMULPS    (DI), Y0, Y3
+	VMOVUPS   (R10)(BX*1), Y4
+	VCMPPS    $0x11, Y4, Y2, Y4
+	VBLENDVPS Y4, Y3, Y2, Y3
+	VMOVUPS   Y3, (R8)(BX*1)
+	VMULPS    32(DI), Y1, Y3
+	VMOVUPS   32(R10)(BX*1), X4
+	VCMPPS    $0x11, Y4, Y2, Y4
+	VBLENDVPS Y4, Y3, Y2, Y3
+	VMOVUPS   X3, 32(R8)(BX*1)
+	ADDQ      $0x00000040, DI
+	ADDQ      R9, BX
+	DECQ      SI
+	JG        row230
+
+end228:
+	JMP end226
+
+else225:
+	MOVQ  product_add+0(AX), R10
+	TESTQ R10, R10
+	JEQ   else231
+
+row233:
+	VMULPS  (DI), Y0, Y2
+	VMOVUPS (R10)(BX*1), Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y2, (R8)(BX*1)
+	VMULPS  32(DI), Y1, Y2
+	VMOVUPS 32(R10)(BX*1), X3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS X2, 32(R8)(BX*1)
+	ADDQ    $0x00000040, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row233
+	JMP     end232
+
+else231:
+row234:
+	VMULPS  (DI), Y0, Y2
+	VMOVUPS Y2, (R8)(BX*1)
+	VMULPS  32(DI), Y1, Y2
+	VMOVUPS X2, 32(R8)(BX*1)
+	ADDQ    $0x00000040, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row234
+
+end232:
+end226:
+	JMP end222
+
+else221:
+	VMOVQ        DI, X0
+	VMOVUPS      lanes<>+0(SB), Y1
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     Y1, Y0, Y0
+	VBROADCASTSS x3f800000<>+0(SB), Y1
+	VBROADCASTSS x3f800000<>+0(SB), Y2
+	MOVQ         product_gate+0(AX), DI
+	TESTQ        DI, DI
+	JEQ          else235
+	VMOVUPS      (DI), Y1
+	VMOVAPS      Y1, Y1
+	VMASKMOVPS   32(DI), Y0, Y2
+	VMOVAPS      Y2, Y2
+	JMP          end236
+
+else235:
+end236:
+	MOVQ         product_sums+0(AX), DI
+	MOVQ         product_dst+0(AX), R8
+	MOVQ         product_stride+0(AX), R9
+	SHLQ         $0x02, R9
+	VBROADCASTSS x00000000<>+0(SB), Y3
+	MOVQ         product_mask+0(AX), R10
+	TESTQ        R10, R10
+	JEQ          else237
+	MOVQ         product_add+0(AX), R11
+	TESTQ        R11, R11
+	JEQ          else239
+
+row241:
+	VMULPS     (DI), Y1, Y4
+	VMOVUPS    (R10)(BX*1), Y5
+	VCMPPS     $0x11, Y5, Y3, Y5
+	VBLENDVPS  Y5, Y4, Y3, Y4
+	VMOVUPS    (R11)(BX*1), Y5
+	VADDPS     Y5, Y4, Y4
+	VMOVUPS    Y4, (R8)(BX*1)
+	VMULPS     32(DI), Y2, Y4
+	VMASKMOVPS 32(R10)(BX*1), Y0, Y5
+	VCMPPS     $0x11, Y5, Y3, Y5
+	VBLENDVPS  Y5, Y4, Y3, Y4
+	VMASKMOVPS 32(R11)(BX*1), Y0, Y5
+	VADDPS     Y5, Y4, Y4
+	VMASKMOVPS Y4, Y0, 32(R8)(BX*1)
+	ADDQ       $0x00000040, DI
+	ADDQ       R9, BX
+	DECQ       SI
+	JG         row241
+	JMP        end240
+
+else239:
+row242:
+	VMULPS     (DI), Y1, Y4
+	VMOVUPS    (R10)(BX*1), Y5
+	VCMPPS     $0x11, Y5, Y3, Y5
+	VBLENDVPS  Y5, Y4, Y3, Y4
+	VMOVUPS    Y4, (R8)(BX*1)
+	VMULPS     32(DI), Y2, Y4
+	VMASKMOVPS 32(R10)(BX*1), Y0, Y5
+	VCMPPS     $0x11, Y5, Y3, Y5
+	VBLENDVPS  Y5, Y4, Y3, Y4
+	VMASKMOVPS Y4, Y0, 32(R8)(BX*1)
+	ADDQ       $0x00000040, DI
+	ADDQ       R9, BX
+	DECQ       SI
+	JG         row242
+
+end240:
+	JMP end238
+
+else237:
+	MOVQ  product_add+0(AX), R10
+	TESTQ R10, R10
+	JEQ   else243
+
+row245:
+	VMULPS     (DI), Y1, Y3
+	VMOVUPS    (R10)(BX*1), Y4
+	VADDPS     Y4, Y3, Y3
+	VMOVUPS    Y3, (R8)(BX*1)
+	VMULPS     32(DI), Y2, Y3
+	VMASKMOVPS 32(R10)(BX*1), Y0, Y4
+	VADDPS     Y4, Y3, Y3
+	VMASKMOVPS Y3, Y0, 32(R8)(BX*1)
+	ADDQ       $0x00000040, DI
+	ADDQ       R9, BX
+	DECQ       SI
+	JG         row245
+	JMP        end244
+
+else243:
+row246:
+	VMULPS     (DI), Y1, Y3
+	VMOVUPS    Y3, (R8)(BX*1)
+	VMULPS     32(DI), Y2, Y3
+	VMASKMOVPS Y3, Y0, 32(R8)(BX*1)
+	ADDQ       $0x00000040, DI
+	ADDQ       R9, BX
+	DECQ       SI
+	JG         row246
+
+end244:
+end238:
+end222:
+end208:
+	ADDQ $0x00000018, CX
+	SUBQ $0x06, DX
+	JG   tile199
+	JMP  end198
+
+else197:
+tile247:
+	CMPQ DX, $0x08
+	JLE  else248
+
+	// 12 rows by 1 vectors
+	MOVQ    product_bias+0(AX), SI
+	VMOVUPS (SI), Y0
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
+	VMOVAPS Y0, Y5
+	VMOVAPS Y0, Y6
+	VMOVAPS Y0, Y7
+	VMOVAPS Y0, Y8
+	VMOVAPS Y0, Y9
+	VMOVAPS Y0, Y10
+	VMOVAPS Y0, Y11
+	MOVQ    product_ahead+0(AX), SI
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
+
+step250:
+	MOVQ         (R13), R15
+	LEAQ         (CX)(R15*4), R15
+	VMOVUPS      (R12), Y12
+	VBROADCASTSS (R15), Y13
+	VFMADD231PS  Y13, Y12, Y0
+	VBROADCASTSS 4(R15), Y13
+	VFMADD231PS  Y13, Y12, Y1
+	VBROADCASTSS 8(R15), Y13
+	VFMADD231PS  Y13, Y12, Y2
+	VBROADCASTSS 12(R15), Y13
+	VFMADD231PS  Y13, Y12, Y3
+	VBROADCASTSS 16(R15), Y13
+	VFMADD231PS  Y13, Y12, Y4
+	VBROADCASTSS 20(R15), Y13
+	VFMADD231PS  Y13, Y12, Y5
+	VBROADCASTSS 24(R15), Y13
+	VFMADD231PS  Y13, Y12, Y6
+	VBROADCASTSS 28(R15), Y13
+	VFMADD231PS  Y13, Y12, Y7
+	VBROADCASTSS 32(R15), Y13
+	VFMADD231PS  Y13, Y12, Y8
+	VBROADCASTSS 36(R15), Y13
+	VFMADD231PS  Y13, Y12, Y9
+	VBROADCASTSS 40(R15), Y13
+	VFMADD231PS  Y13, Y12, Y10
+	VBROADCASTSS 44(R15), Y13
+	VFMADD231PS  Y13, Y12, Y11
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	ADDQ         $0x00000020, R12
+	ADDQ         $0x08, R13
+	CMPQ         R13, R14
+	JB           step250
+	MOVQ         SI, product_ahead+0(AX)
+	MOVQ         R8, product_ahead+8(AX)
+	MOVQ         R10, product_ahead+16(AX)
+	MOVQ         product_sums+0(AX), SI
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y1, 32(SI)
+	VMOVUPS      Y2, 64(SI)
+	VMOVUPS      Y3, 96(SI)
+	VMOVUPS      Y4, 128(SI)
+	VMOVUPS      Y5, 160(SI)
+	VMOVUPS      Y6, 192(SI)
+	VMOVUPS      Y7, 224(SI)
+	VMOVUPS      Y8, 256(SI)
+	VMOVUPS      Y9, 288(SI)
+	VMOVUPS      Y10, 320(SI)
+	VMOVUPS      Y11, 352(SI)
+	JMP          end249
+
+else248:
+	CMPQ DX, $0x04
+	JLE  else251
+
+	// 8 rows by 1 vectors
+	MOVQ    product_bias+0(AX), SI
+	VMOVUPS (SI), Y0
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
+	VMOVAPS Y0, Y5
+	VMOVAPS Y0, Y6
+	VMOVAPS Y0, Y7
+	MOVQ    product_ahead+0(AX), SI
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
+
+step253:
+	MOVQ         (R13), R15
+	LEAQ         (CX)(R15*4), R15
+	VMOVUPS      (R12), Y8
+	VBROADCASTSS (R15), Y9
+	VFMADD231PS  Y9, Y8, Y0
+	VBROADCASTSS 4(R15), Y9
+	VFMADD231PS  Y9, Y8, Y1
+	VBROADCASTSS 8(R15), Y9
+	VFMADD231PS  Y9, Y8, Y2
+	VBROADCASTSS 12(R15), Y9
+	VFMADD231PS  Y9, Y8, Y3
+	VBROADCASTSS 16(R15), Y9
+	VFMADD231PS  Y9, Y8, Y4
+	VBROADCASTSS 20(R15), Y9
+	VFMADD231PS  Y9, Y8, Y5
+	VBROADCASTSS 24(R15), Y9
+	VFMADD231PS  Y9, Y8, Y6
+	VBROADCASTSS 28(R15), Y9
+	VFMADD231PS  Y9, Y8, Y7
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	ADDQ         $0x00000020, R12
+	ADDQ         $0x08, R13
+	CMPQ         R13, R14
+	JB           step253
+	MOVQ         SI, product_ahead+0(AX)
+	MOVQ         R8, product_ahead+8(AX)
+	MOVQ         R10, product_ahead+16(AX)
+	MOVQ         product_sums+0(AX), SI
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y1, 32(SI)
+	VMOVUPS      Y2, 64(SI)
+	VMOVUPS      Y3, 96(SI)
+	VMOVUPS      Y4, 128(SI)
+	VMOVUPS      Y5, 160(SI)
+	VMOVUPS      Y6, 192(SI)
+	VMOVUPS      Y7, 224(SI)
+	JMP          end252
+
+else251:
+	// 4 rows by 1 vectors
+	MOVQ    product_bias+0(AX), SI
+	VMOVUPS (SI), Y0
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	MOVQ    product_ahead+0(AX), SI
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
+
+step254:
+	MOVQ         (R13), R15
+	LEAQ         (CX)(R15*4), R15
+	VMOVUPS      (R12), Y4
+	VBROADCASTSS (R15), Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VBROADCASTSS 4(R15), Y5
+	VFMADD231PS  Y5, Y4, Y1
+	VBROADCASTSS 8(R15), Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VBROADCASTSS 12(R15), Y5
+	VFMADD231PS  Y5, Y4, Y3
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	ADDQ         $0x00000020, R12
+	ADDQ         $0x08, R13
+	CMPQ         R13, R14
+	JB           step254
+	MOVQ         SI, product_ahead+0(AX)
+	MOVQ         R8, product_ahead+8(AX)
+	MOVQ         R10, product_ahead+16(AX)
+	MOVQ         product_sums+0(AX), SI
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y1, 32(SI)
+	VMOVUPS      Y2, 64(SI)
+	VMOVUPS      Y3, 96(SI)
+
+end252:
+end249:
+	MOVQ         $0x0000000c, SI
+	CMPQ         DX, SI
+	CMOVQLT      DX, SI
+	MOVQ         product_columns+0(AX), DI
+	SUBQ         $0x00, DI
+	CMPQ         DI, $0x08
+	JNE          else255
+	VBROADCASTSS x3f800000<>+0(SB), Y0
+	MOVQ         product_gate+0(AX), DI
+	TESTQ        DI, DI
+	JEQ          else257
+	VMOVUPS      (DI), Y0
+	VMOVAPS      Y0, Y0
+	JMP          end258
+
+else257:
+end258:
+	MOVQ         product_sums+0(AX), DI
+	MOVQ         product_dst+0(AX), R8
+	MOVQ         product_stride+0(AX), R9
+	SHLQ         $0x02, R9
+	VBROADCASTSS x00000000<>+0(SB), Y1
+	MOVQ         product_mask+0(AX), R10
+	TESTQ        R10, R10
+	JEQ          else259
+	MOVQ         product_add+0(AX), R11
+	TESTQ        R11, R11
+	JEQ          else261
+
+row263:
+	VMULPS    (DI), Y0, Y2
+	VMOVUPS   (R10)(BX*1), Y3
+	VCMPPS    $0x11, Y3, Y1, Y3
+	VBLENDVPS Y3, Y2, Y1, Y2
+	VMOVUPS   (R11)(BX*1), Y3
+	VADDPS    Y3, Y2, Y2
+	VMOVUPS   Y2, (R8)(BX*1)
+	ADDQ      $0x00000020, DI
+	ADDQ      R9, BX
+	DECQ      SI
+	JG        row263
+	JMP       end262
+
+else261:
+row264:
+	VMULPS    (DI), Y0, Y2
+	VMOVUPS   (R10)(BX*1), Y3
+	VCMPPS    $0x11, Y3, Y1, Y3
+	VBLENDVPS Y3, Y2, Y1, Y2
+	VMOVUPS   Y2, (R8)(BX*1)
+	ADDQ      $0x00000020, DI
+	ADDQ      R9, BX
+	DECQ      SI
+	JG        row264
+
+end262:
+	JMP end260
+
+else259:
+	MOVQ  product_add+0(AX), R10
+	TESTQ R10, R10
+	JEQ   else265
+
+row267:
+	VMULPS  (DI), Y0, Y1
+	VMOVUPS (R10)(BX*1), Y2
+	VADDPS  Y2, Y1, Y1
+	VMOVUPS Y1, (R8)(BX*1)
+	ADDQ    $0x00000020, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row267
+	JMP     end266
+
+else265:
+row268:
+	VMULPS  (DI), Y0, Y1
+	VMOVUPS Y1, (R8)(BX*1)
+	ADDQ    $0x00000020, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row268
+
+end266:
+end260:
+	JMP end256
+
+else255:
+	CMPQ         DI, $0x04
+	JNE          else269
+	VBROADCASTSS x3f800000<>+0(SB), Y0
+	MOVQ         product_gate+0(AX), DI
+	TESTQ        DI, DI
+	JEQ          else271
+	VMOVUPS      (DI), X0
+	VMOVAPS      Y0, Y0
+	JMP          end272
+
+else271:
+end272:
+	MOVQ         product_sums+0(AX), DI
+	MOVQ         product_dst+0(AX), R8
+	MOVQ         product_stride+0(AX), R9
+	SHLQ         $0x02, R9
+	VBROADCASTSS x00000000<>+0(SB), Y1
+	MOVQ         product_mask+0(AX), R10
+	TESTQ        R10, R10
+	JEQ          else273
+	MOVQ         product_add+0(AX), R11
+	TESTQ        R11, R11
+	JEQ          else275
+
+row277:
+	VMULPS    (DI), Y0, Y2
+	VMOVUPS   (R10)(BX*1), X3
+	VCMPPS    $0x11, Y3, Y1, Y3
+	VBLENDVPS Y3, Y2, Y1, Y2
+	VMOVUPS   (R11)(BX*1), X3
+	VADDPS    Y3, Y2, Y2
+	VMOVUPS   X2, (R8)(BX*1)
+	ADDQ      $0x00000020, DI
+	ADDQ      R9, BX
+	DECQ      SI
+	JG        row277
+	JMP       end276
+
+else275:
+row278:
+	VMULPS    (DI), Y0, Y2
+	VMOVUPS   (R10)(BX*1), X3
+	VCMPPS    $0x11, Y3, Y1, Y3
+	VBLENDVPS Y3, Y2, Y1, Y2
+	VMOVUPS   X2, (R8)(BX*1)
+	ADDQ      $0x00000020, DI
+	ADDQ      R9, BX
+	DECQ      SI
+	JG        row278
+
+end276:
+	JMP end274
+
+else273:
+	MOVQ  product_add+0(AX), R10
+	TESTQ R10, R10
+	JEQ   else279
+
+row281:
+	VMULPS  (DI), Y0, Y1
+	VMOVUPS (R10)(BX*1), X2
+	VADDPS  Y2, Y1, Y1
+	VMOVUPS X1, (R8)(BX*1)
+	ADDQ    $0x00000020, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row281
+	JMP     end280
+
+else279:
+row282:
+	VMULPS  (DI), Y0, Y1
+	VMOVUPS X1, (R8)(BX*1)
+	ADDQ    $0x00000020, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row282
+
+end280:
+end274:
+	JMP end270
+
+else269:
+	VMOVQ        DI, X0
+	VMOVUPS      lanes<>+0(SB), Y1
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     Y1, Y0, Y0
+	VBROADCASTSS x3f800000<>+0(SB), Y1
+	MOVQ         product_gate+0(AX), DI
+	TESTQ        DI, DI
+	JEQ          else283
+	VMASKMOVPS   (DI), Y0, Y1
+	VMOVAPS      Y1, Y1
+	JMP          end284
+
+else283:
+end284:
+	MOVQ         product_sums+0(AX), DI
+	MOVQ         product_dst+0(AX), R8
+	MOVQ         product_stride+0(AX), R9
+	SHLQ         $0x02, R9
+	VBROADCASTSS x00000000<>+0(SB), Y2
+	MOVQ         product_mask+0(AX), R10
+	TESTQ        R10, R10
+	JEQ          else285
+	MOVQ         product_add+0(AX), R11
+	TESTQ        R11, R11
+	JEQ          else287
+
+row289:
+	VMULPS     (DI), Y1, Y3
+	VMASKMOVPS (R10)(BX*1), Y0, Y4
+	VCMPPS     $0x11, Y4, Y2, Y4
+	VBLENDVPS  Y4, Y3, Y2, Y3
+	VMASKMOVPS (R11)(BX*1), Y0, Y4
+	VADDPS     Y4, Y3, Y3
+	VMASKMOVPS Y3, Y0, (R8)(BX*1)
+	ADDQ       $0x00000020, DI
+	ADDQ       R9, BX
+	DECQ       SI
+	JG         row289
+	JMP        end288
+
+else287:
+row290:
+	VMULPS     (DI), Y1, Y3
+	VMASKMOVPS (R10)(BX*1), Y0, Y4
+	VCMPPS     $0x11, Y4, Y2, Y4
+	VBLENDVPS  Y4, Y3, Y2, Y3
+	VMASKMOVPS Y3, Y0, (R8)(BX*1)
+	ADDQ       $0x00000020, DI
+	ADDQ       R9, BX
+	DECQ       SI
+	JG         row290
+
+end288:
+	JMP end286
+
+else285:
+	MOVQ  product_add+0(AX), R10
+	TESTQ R10, R10
+	JEQ   else291
+
+row293:
+	VMULPS     (DI), Y1, Y2
+	VMASKMOVPS (R10)(BX*1), Y0, Y3
+	VADDPS     Y3, Y2, Y2
+	VMASKMOVPS Y2, Y0, (R8)(BX*1)
+	ADDQ       $0x00000020, DI
+	ADDQ       R9, BX
+	DECQ       SI
+	JG         row293
+	JMP        end292
+
+else291:
+row294:
+	VMULPS     (DI), Y1, Y2
+	VMASKMOVPS Y2, Y0, (R8)(BX*1)
+	ADDQ       $0x00000020, DI
+	ADDQ       R9, BX
+	DECQ       SI
+	JG         row294
+
+end292:
+end286:
+end270:
+end256:
 	ADDQ $0x00000030, CX
 	SUBQ $0x0c, DX
-	JG   tile107
+	JG   tile247
 
-end72:
+end198:
 	VZEROUPPER
 	RET
 
@@ -1626,29 +3134,86 @@ TEXT ·copyAVX2(SB), NOSPLIT, $0-8
 	SHLQ         $0x02, DI
 	MOVQ         block_columns+0(AX), R8
 	SUBQ         $0x08, R8
-	JL           tail141
+	JL           tail295
 
-whole143:
+whole297:
 	MOVQ CX, R9
 	MOVQ DX, R10
 	MOVQ block_rows+0(AX), R11
 
-row144:
+row298:
 	VMOVUPS (R10), Y1
 	VMAXPS  Y1, Y0, Y1
 	VMOVUPS Y1, (R9)
 	ADDQ    BX, R9
 	ADDQ    SI, R10
 	DECQ    R11
-	JG      row144
+	JG      row298
 	ADDQ    DI, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x08, R8
-	JGE     whole143
+	JGE     whole297
 
-tail141:
-	ADDQ         $0x08, R8
-	JLE          end142
+tail295:
+	ADDQ $0x08, R8
+	JLE  end296
+	CMPQ R8, $0x01
+	JNE  else299
+	MOVQ CX, R8
+	MOVQ DX, R9
+	MOVQ block_rows+0(AX), AX
+
+row301:
+	VMOVSS (R9), X1
+	VMAXPS Y1, Y0, Y1
+	VMOVSS X1, (R8)
+	ADDQ   BX, R8
+	ADDQ   SI, R9
+	DECQ   AX
+	JG     row301
+	ADDQ   DI, CX
+	ADDQ   $0x20, DX
+	JMP    end300
+
+else299:
+	CMPQ R8, $0x02
+	JNE  else302
+	MOVQ CX, R8
+	MOVQ DX, R9
+	MOVQ block_rows+0(AX), AX
+
+row304:
+	VMOVSD (R9), X1
+	VMAXPS Y1, Y0, Y1
+	VMOVSD X1, (R8)
+	ADDQ   BX, R8
+	ADDQ   SI, R9
+	DECQ   AX
+	JG     row304
+	ADDQ   DI, CX
+	ADDQ   $0x20, DX
+	JMP    end303
+
+else302:
+	CMPQ R8, $0x04
+	JNE  else305
+	MOVQ CX, R8
+	MOVQ DX, R9
+	MOVQ block_rows+0(AX), AX
+
+row307:
+	VMOVUPS (R9), X1
+	VMAXPS  Y1, Y0, Y1
+	VMOVUPS X1, (R8)
+	ADDQ    BX, R8
+	ADDQ    SI, R9
+	DECQ    AX
+	JG      row307
+	ADDQ    DI, CX
+	ADDQ    $0x20, DX
+	JMP     end306
+
+else305:
 	VMOVQ        R8, X1
 	VMOVUPS      lanes<>+0(SB), Y2
 	VPBROADCASTD X1, Y1
@@ -1657,18 +3222,21 @@ tail141:
 	MOVQ         DX, R9
 	MOVQ         block_rows+0(AX), AX
 
-row145:
+row308:
 	VMASKMOVPS (R9), Y1, Y2
 	VMAXPS     Y2, Y0, Y2
 	VMASKMOVPS Y2, Y1, (R8)
 	ADDQ       BX, R8
 	ADDQ       SI, R9
 	DECQ       AX
-	JG         row145
+	JG         row308
 	ADDQ       DI, CX
 	ADDQ       $0x20, DX
 
-end142:
+end306:
+end303:
+end300:
+end296:
 	VZEROUPPER
 	RET
 
@@ -1686,28 +3254,82 @@ TEXT ·repeatAVX2(SB), NOSPLIT, $0-8
 	SHLQ $0x02, DI
 	MOVQ block_columns+0(AX), R8
 	SUBQ $0x08, R8
-	JL   tail146
+	JL   tail309
 
-whole148:
+whole311:
 	MOVQ CX, R9
 	MOVQ DX, R10
 	MOVQ block_rows+0(AX), R11
 
-row149:
+row312:
 	VBROADCASTSS (R10), Y0
 	VMOVUPS      Y0, (R9)
 	ADDQ         BX, R9
 	ADDQ         SI, R10
 	DECQ         R11
-	JG           row149
+	JG           row312
 	ADDQ         DI, CX
 	ADDQ         $0x00, DX
 	SUBQ         $0x08, R8
-	JGE          whole148
+	JGE          whole311
 
-tail146:
-	ADDQ         $0x08, R8
-	JLE          end147
+tail309:
+	ADDQ $0x08, R8
+	JLE  end310
+	CMPQ R8, $0x01
+	JNE  else313
+	MOVQ CX, R8
+	MOVQ DX, R9
+	MOVQ block_rows+0(AX), AX
+
+row315:
+	VBROADCASTSS (R9), Y0
+	VMOVSS       X0, (R8)
+	ADDQ         BX, R8
+	ADDQ         SI, R9
+	DECQ         AX
+	JG           row315
+	ADDQ         DI, CX
+	ADDQ         $0x00, DX
+	JMP          end314
+
+else313:
+	CMPQ R8, $0x02
+	JNE  else316
+	MOVQ CX, R8
+	MOVQ DX, R9
+	MOVQ block_rows+0(AX), AX
+
+row318:
+	VBROADCASTSS (R9), Y0
+	VMOVSD       X0, (R8)
+	ADDQ         BX, R8
+	ADDQ         SI, R9
+	DECQ         AX
+	JG           row318
+	ADDQ         DI, CX
+	ADDQ         $0x00, DX
+	JMP          end317
+
+else316:
+	CMPQ R8, $0x04
+	JNE  else319
+	MOVQ CX, R8
+	MOVQ DX, R9
+	MOVQ block_rows+0(AX), AX
+
+row321:
+	VBROADCASTSS (R9), Y0
+	VMOVUPS      X0, (R8)
+	ADDQ         BX, R8
+	ADDQ         SI, R9
+	DECQ         AX
+	JG           row321
+	ADDQ         DI, CX
+	ADDQ         $0x00, DX
+	JMP          end320
+
+else319:
 	VMOVQ        R8, X0
 	VMOVUPS      lanes<>+0(SB), Y1
 	VPBROADCASTD X0, Y0
@@ -1716,17 +3338,20 @@ tail146:
 	MOVQ         DX, R9
 	MOVQ         block_rows+0(AX), AX
 
-row150:
+row322:
 	VBROADCASTSS (R9), Y1
 	VMASKMOVPS   Y1, Y0, (R8)
 	ADDQ         BX, R8
 	ADDQ         SI, R9
 	DECQ         AX
-	JG           row150
+	JG           row322
 	ADDQ         DI, CX
 	ADDQ         $0x00, DX
 
-end147:
+end320:
+end317:
+end314:
+end310:
 	VZEROUPPER
 	RET
 
@@ -1742,19 +3367,19 @@ TEXT ·applyAVX2(SB), NOSPLIT, $0-8
 	MOVQ         span_dst+8(AX), SI
 	XORQ         DI, DI
 	CMPL         span_op+0(AX), $0x00
-	JNE          other151
+	JNE          other323
 	SUBQ         $0x08, SI
-	JL           tail152
+	JL           tail324
 
-whole154:
+whole326:
 	VMOVUPS Y0, (CX)(DI*1)
 	ADDQ    $0x20, DI
 	SUBQ    $0x08, SI
-	JGE     whole154
+	JGE     whole326
 
-tail152:
+tail324:
 	ADDQ         $0x08, SI
-	JLE          end153
+	JLE          end325
 	VMOVQ        SI, X1
 	VMOVUPS      lanes<>+0(SB), Y2
 	VPBROADCASTD X1, Y1
@@ -1762,28 +3387,28 @@ tail152:
 	VMASKMOVPS   Y0, Y1, (CX)(DI*1)
 	ADDQ         $0x20, DI
 
-end153:
+end325:
 	VZEROUPPER
 	RET
 
-other151:
+other323:
 	CMPL span_op+0(AX), $0x01
-	JNE  other155
+	JNE  other327
 	SUBQ $0x08, SI
-	JL   tail156
+	JL   tail328
 
-whole158:
+whole330:
 	VMOVUPS     (DX)(DI*1), Y2
 	VMOVAPS     Y1, Y3
 	VFMADD231PS Y2, Y0, Y3
 	VMOVUPS     Y3, (CX)(DI*1)
 	ADDQ        $0x20, DI
 	SUBQ        $0x08, SI
-	JGE         whole158
+	JGE         whole330
 
-tail156:
+tail328:
 	ADDQ         $0x08, SI
-	JLE          end157
+	JLE          end329
 	VMOVQ        SI, X2
 	VMOVUPS      lanes<>+0(SB), Y3
 	VPBROADCASTD X2, Y2
@@ -1794,17 +3419,17 @@ tail156:
 	VMASKMOVPS   Y1, Y2, (CX)(DI*1)
 	ADDQ         $0x20, DI
 
-end157:
+end329:
 	VZEROUPPER
 	RET
 
-other155:
+other327:
 	CMPL span_op+0(AX), $0x02
-	JNE  other159
+	JNE  other331
 	SUBQ $0x08, SI
-	JL   tail160
+	JL   tail332
 
-whole162:
+whole334:
 	VMOVUPS     (DX)(DI*1), Y2
 	VMOVUPS     (BX)(DI*1), Y3
 	VMULPS      Y3, Y1, Y3
@@ -1813,11 +3438,11 @@ whole162:
 	VMOVUPS     Y3, (CX)(DI*1)
 	ADDQ        $0x20, DI
 	SUBQ        $0x08, SI
-	JGE         whole162
+	JGE         whole334
 
-tail160:
+tail332:
 	ADDQ         $0x08, SI
-	JLE          end161
+	JLE          end333
 	VMOVQ        SI, X2
 	VMOVUPS      lanes<>+0(SB), Y3
 	VPBROADCASTD X2, Y2
@@ -1830,17 +3455,17 @@ tail160:
 	VMASKMOVPS   Y1, Y2, (CX)(DI*1)
 	ADDQ         $0x20, DI
 
-end161:
+end333:
 	VZEROUPPER
 	RET
 
-other159:
+other331:
 	CMPL span_op+0(AX), $0x03
-	JNE  other163
+	JNE  other335
 	SUBQ $0x08, SI
-	JL   tail164
+	JL   tail336
 
-whole166:
+whole338:
 	VMOVUPS (DX)(DI*1), Y1
 	VMULPS  Y1, Y0, Y1
 	VMOVUPS (BX)(DI*1), Y2
@@ -1848,11 +3473,11 @@ whole166:
 	VMOVUPS Y1, (CX)(DI*1)
 	ADDQ    $0x20, DI
 	SUBQ    $0x08, SI
-	JGE     whole166
+	JGE     whole338
 
-tail164:
+tail336:
 	ADDQ         $0x08, SI
-	JLE          end165
+	JLE          end337
 	VMOVQ        SI, X1
 	VMOVUPS      lanes<>+0(SB), Y2
 	VPBROADCASTD X1, Y1
@@ -1864,17 +3489,17 @@ tail164:
 	VMASKMOVPS   Y0, Y1, (CX)(DI*1)
 	ADDQ         $0x20, DI
 
-end165:
+end337:
 	VZEROUPPER
 	RET
 
-other163:
+other335:
 	CMPL span_op+0(AX), $0x04
-	JNE  other167
+	JNE  other339
 	SUBQ $0x08, SI
-	JL   tail168
+	JL   tail340
 
-whole170:
+whole342:
 	VMOVUPS (BX)(DI*1), Y2
 	VADDPS  Y2, Y1, Y2
 	VMOVUPS (DX)(DI*1), Y3
@@ -1883,11 +3508,11 @@ whole170:
 	VMOVUPS Y2, (CX)(DI*1)
 	ADDQ    $0x20, DI
 	SUBQ    $0x08, SI
-	JGE     whole170
+	JGE     whole342
 
-tail168:
+tail340:
 	ADDQ         $0x08, SI
-	JLE          end169
+	JLE          end341
 	VMOVQ        SI, X2
 	VMOVUPS      lanes<>+0(SB), Y3
 	VPBROADCASTD X2, Y2
@@ -1900,17 +3525,17 @@ tail168:
 	VMASKMOVPS   Y0, Y2, (CX)(DI*1)
 	ADDQ         $0x20, DI
 
-end169:
+end341:
 	VZEROUPPER
 	RET
 
-other167:
+other339:
 	CMPL span_op+0(AX), $0x05
-	JNE  other171
+	JNE  other343
 	SUBQ $0x08, SI
-	JL   tail172
+	JL   tail344
 
-whole174:
+whole346:
 	VMOVUPS     (DX)(DI*1), Y2
 	VMOVAPS     Y1, Y3
 	VFMADD231PS Y2, Y0, Y3
@@ -1918,11 +3543,11 @@ whole174:
 	VMOVUPS     Y2, (CX)(DI*1)
 	ADDQ        $0x20, DI
 	SUBQ        $0x08, SI
-	JGE         whole174
+	JGE         whole346
 
-tail172:
+tail344:
 	ADDQ         $0x08, SI
-	JLE          end173
+	JLE          end345
 	VMOVQ        SI, X2
 	VMOVUPS      lanes<>+0(SB), Y3
 	VPBROADCASTD X2, Y2
@@ -1934,17 +3559,17 @@ tail172:
 	VMASKMOVPS   Y0, Y2, (CX)(DI*1)
 	ADDQ         $0x20, DI
 
-end173:
+end345:
 	VZEROUPPER
 	RET
 
-other171:
+other343:
 	CMPL span_op+0(AX), $0x06
-	JNE  other175
+	JNE  other347
 	SUBQ $0x08, SI
-	JL   tail176
+	JL   tail348
 
-whole178:
+whole350:
 	VMOVUPS      (DX)(DI*1), Y2
 	VMOVAPS      Y1, Y3
 	VFMADD231PS  Y2, Y0, Y3
@@ -1995,11 +3620,11 @@ whole178:
 	VMOVUPS      Y2, (CX)(DI*1)
 	ADDQ         $0x20, DI
 	SUBQ         $0x08, SI
-	JGE          whole178
+	JGE          whole350
 
-tail176:
+tail348:
 	ADDQ         $0x08, SI
-	JLE          end177
+	JLE          end349
 	VMOVQ        SI, X2
 	VMOVUPS      lanes<>+0(SB), Y3
 	VPBROADCASTD X2, Y2
@@ -2054,17 +3679,17 @@ tail176:
 	VMASKMOVPS   Y0, Y2, (CX)(DI*1)
 	ADDQ         $0x20, DI
 
-end177:
+end349:
 	VZEROUPPER
 	RET
 
-other175:
+other347:
 	CMPL span_op+0(AX), $0x07
-	JNE  other179
+	JNE  other351
 	SUBQ $0x08, SI
-	JL   tail180
+	JL   tail352
 
-whole182:
+whole354:
 	VMOVUPS      (DX)(DI*1), Y2
 	VMOVAPS      Y1, Y3
 	VFMADD231PS  Y2, Y0, Y3
@@ -2110,11 +3735,11 @@ whole182:
 	VMOVUPS      Y2, (CX)(DI*1)
 	ADDQ         $0x20, DI
 	SUBQ         $0x08, SI
-	JGE          whole182
+	JGE          whole354
 
-tail180:
+tail352:
 	ADDQ         $0x08, SI
-	JLE          end181
+	JLE          end353
 	VMOVQ        SI, X2
 	VMOVUPS      lanes<>+0(SB), Y3
 	VPBROADCASTD X2, Y2
@@ -2164,28 +3789,28 @@ tail180:
 	VMASKMOVPS   Y0, Y2, (CX)(DI*1)
 	ADDQ         $0x20, DI
 
-end181:
+end353:
 	VZEROUPPER
 	RET
 
-other179:
+other351:
 	CMPL span_op+0(AX), $0x08
-	JNE  other183
+	JNE  other355
 	SUBQ $0x08, SI
-	JL   tail184
+	JL   tail356
 
-whole186:
+whole358:
 	VMOVUPS (DX)(DI*1), Y2
 	VMAXPS  Y2, Y0, Y2
 	VMINPS  Y2, Y1, Y2
 	VMOVUPS Y2, (CX)(DI*1)
 	ADDQ    $0x20, DI
 	SUBQ    $0x08, SI
-	JGE     whole186
+	JGE     whole358
 
-tail184:
+tail356:
 	ADDQ         $0x08, SI
-	JLE          end185
+	JLE          end357
 	VMOVQ        SI, X2
 	VMOVUPS      lanes<>+0(SB), Y3
 	VPBROADCASTD X2, Y2
@@ -2196,17 +3821,17 @@ tail184:
 	VMASKMOVPS   Y0, Y2, (CX)(DI*1)
 	ADDQ         $0x20, DI
 
-end185:
+end357:
 	VZEROUPPER
 	RET
 
-other183:
+other355:
 	CMPL span_op+0(AX), $0x09
-	JNE  other187
+	JNE  other359
 	SUBQ $0x08, SI
-	JL   tail188
+	JL   tail360
 
-whole190:
+whole362:
 	VMOVUPS      (BX)(DI*1), Y2
 	VBROADCASTSS x00000000<>+0(SB), Y3
 	VMOVUPS      (DX)(DI*1), Y4
@@ -2217,11 +3842,11 @@ whole190:
 	VMOVUPS      Y2, (CX)(DI*1)
 	ADDQ         $0x20, DI
 	SUBQ         $0x08, SI
-	JGE          whole190
+	JGE          whole362
 
-tail188:
+tail360:
 	ADDQ         $0x08, SI
-	JLE          end189
+	JLE          end361
 	VMOVQ        SI, X2
 	VMOVUPS      lanes<>+0(SB), Y3
 	VPBROADCASTD X2, Y2
@@ -2236,11 +3861,11 @@ tail188:
 	VMASKMOVPS   Y0, Y2, (CX)(DI*1)
 	ADDQ         $0x20, DI
 
-end189:
+end361:
 	VZEROUPPER
 	RET
 
-other187:
+other359:
 	VZEROUPPER
 	RET
 
@@ -2326,7 +3951,7 @@ TEXT ·normalsAVX2(SB), NOSPLIT, $0-8
 	VMOVUPS      lanes<>+0(SB), Y1
 	VPADDD       Y0, Y1, Y0
 
-group191:
+group363:
 	VMOVAPS      Y0, Y1
 	VBROADCASTSS noise_image+0(AX), Y2
 	VBROADCASTSS x00000008<>+0(SB), Y3
@@ -2739,7 +4364,7 @@ group191:
 	VMOVUPS      Y1, 96(CX)
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, DX
-	JG           group191
+	JG           group363
 	VZEROUPPER
 	RET
 
@@ -2811,11 +4436,11 @@ TEXT ·pixelsAVX512(SB), NOSPLIT, $0-8
 	MOVQ product_rows+0(AX), DX
 	XORQ BX, BX
 	CMPQ product_columns+0(AX), $0x10
-	JLE  else192
+	JLE  else364
 
-tile194:
+tile366:
 	CMPQ DX, $0x08
-	JLE  else195
+	JLE  else367
 
 	// 12 rows by 2 vectors
 	MOVQ    product_bias+0(AX), SI
@@ -2844,67 +4469,70 @@ tile194:
 	VMOVAPS Z0, Z22
 	VMOVAPS Z1, Z23
 	MOVQ    product_ahead+0(AX), SI
-	MOVQ    product_ahead+8(AX), DI
-	MOVQ    product_ahead+16(AX), R8
-	MOVQ    product_b+0(AX), R9
-	MOVQ    product_offsets+0(AX), R10
-	MOVQ    product_offsets+8(AX), R11
-	LEAQ    (R10)(R11*8), R11
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
 
-step197:
-	MOVQ         (R10), R12
-	LEAQ         (CX)(R12*4), R12
-	VMOVUPS      (R9), Z24
-	VMOVUPS      64(R9), Z25
-	VBROADCASTSS (R12), Z26
+step369:
+	MOVQ         (R13), R15
+	LEAQ         (CX)(R15*4), R15
+	VMOVUPS      (R12), Z24
+	VMOVUPS      64(R12), Z25
+	VBROADCASTSS (R15), Z26
 	VFMADD231PS  Z26, Z24, Z0
 	VFMADD231PS  Z26, Z25, Z1
-	VBROADCASTSS 64(R12), Z26
+	VBROADCASTSS 64(R15), Z26
 	VFMADD231PS  Z26, Z24, Z2
 	VFMADD231PS  Z26, Z25, Z3
-	VBROADCASTSS 128(R12), Z26
+	VBROADCASTSS 128(R15), Z26
 	VFMADD231PS  Z26, Z24, Z4
 	VFMADD231PS  Z26, Z25, Z5
-	VBROADCASTSS 192(R12), Z26
+	VBROADCASTSS 192(R15), Z26
 	VFMADD231PS  Z26, Z24, Z6
 	VFMADD231PS  Z26, Z25, Z7
-	VBROADCASTSS 256(R12), Z26
+	VBROADCASTSS 256(R15), Z26
 	VFMADD231PS  Z26, Z24, Z8
 	VFMADD231PS  Z26, Z25, Z9
-	VBROADCASTSS 320(R12), Z26
+	VBROADCASTSS 320(R15), Z26
 	VFMADD231PS  Z26, Z24, Z10
 	VFMADD231PS  Z26, Z25, Z11
-	VBROADCASTSS 384(R12), Z26
+	VBROADCASTSS 384(R15), Z26
 	VFMADD231PS  Z26, Z24, Z12
 	VFMADD231PS  Z26, Z25, Z13
-	VBROADCASTSS 448(R12), Z26
+	VBROADCASTSS 448(R15), Z26
 	VFMADD231PS  Z26, Z24, Z14
 	VFMADD231PS  Z26, Z25, Z15
-	VBROADCASTSS 512(R12), Z26
+	VBROADCASTSS 512(R15), Z26
 	VFMADD231PS  Z26, Z24, Z16
 	VFMADD231PS  Z26, Z25, Z17
-	VBROADCASTSS 576(R12), Z26
+	VBROADCASTSS 576(R15), Z26
 	VFMADD231PS  Z26, Z24, Z18
 	VFMADD231PS  Z26, Z25, Z19
-	VBROADCASTSS 640(R12), Z26
+	VBROADCASTSS 640(R15), Z26
 	VFMADD231PS  Z26, Z24, Z20
 	VFMADD231PS  Z26, Z25, Z21
-	VBROADCASTSS 704(R12), Z26
+	VBROADCASTSS 704(R15), Z26
 	VFMADD231PS  Z26, Z24, Z22
 	VFMADD231PS  Z26, Z25, Z23
 	PREFETCHT1   (SI)
-	ADDQ         product_pace+0(AX), SI
-	PREFETCHT1   (DI)
-	ADDQ         product_pace+8(AX), DI
+	ADDQ         DI, SI
 	PREFETCHT1   (R8)
-	ADDQ         product_pace+16(AX), R8
-	ADDQ         $0x00000080, R9
-	ADDQ         $0x08, R10
-	CMPQ         R10, R11
-	JB           step197
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	ADDQ         $0x00000080, R12
+	ADDQ         $0x08, R13
+	CMPQ         R13, R14
+	JB           step369
 	MOVQ         SI, product_ahead+0(AX)
-	MOVQ         DI, product_ahead+8(AX)
-	MOVQ         R8, product_ahead+16(AX)
+	MOVQ         R8, product_ahead+8(AX)
+	MOVQ         R10, product_ahead+16(AX)
 	MOVQ         product_sums+0(AX), SI
 	VMOVUPS      Z0, (SI)
 	VMOVUPS      Z1, 64(SI)
@@ -2930,11 +4558,11 @@ step197:
 	VMOVUPS      Z21, 1344(SI)
 	VMOVUPS      Z22, 1408(SI)
 	VMOVUPS      Z23, 1472(SI)
-	JMP          end196
+	JMP          end368
 
-else195:
+else367:
 	CMPQ DX, $0x04
-	JLE  else198
+	JLE  else370
 
 	// 8 rows by 2 vectors
 	MOVQ    product_bias+0(AX), SI
@@ -2955,55 +4583,58 @@ else195:
 	VMOVAPS Z0, Z14
 	VMOVAPS Z1, Z15
 	MOVQ    product_ahead+0(AX), SI
-	MOVQ    product_ahead+8(AX), DI
-	MOVQ    product_ahead+16(AX), R8
-	MOVQ    product_b+0(AX), R9
-	MOVQ    product_offsets+0(AX), R10
-	MOVQ    product_offsets+8(AX), R11
-	LEAQ    (R10)(R11*8), R11
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
 
-step200:
-	MOVQ         (R10), R12
-	LEAQ         (CX)(R12*4), R12
-	VMOVUPS      (R9), Z16
-	VMOVUPS      64(R9), Z17
-	VBROADCASTSS (R12), Z18
+step372:
+	MOVQ         (R13), R15
+	LEAQ         (CX)(R15*4), R15
+	VMOVUPS      (R12), Z16
+	VMOVUPS      64(R12), Z17
+	VBROADCASTSS (R15), Z18
 	VFMADD231PS  Z18, Z16, Z0
 	VFMADD231PS  Z18, Z17, Z1
-	VBROADCASTSS 64(R12), Z18
+	VBROADCASTSS 64(R15), Z18
 	VFMADD231PS  Z18, Z16, Z2
 	VFMADD231PS  Z18, Z17, Z3
-	VBROADCASTSS 128(R12), Z18
+	VBROADCASTSS 128(R15), Z18
 	VFMADD231PS  Z18, Z16, Z4
 	VFMADD231PS  Z18, Z17, Z5
-	VBROADCASTSS 192(R12), Z18
+	VBROADCASTSS 192(R15), Z18
 	VFMADD231PS  Z18, Z16, Z6
 	VFMADD231PS  Z18, Z17, Z7
-	VBROADCASTSS 256(R12), Z18
+	VBROADCASTSS 256(R15), Z18
 	VFMADD231PS  Z18, Z16, Z8
 	VFMADD231PS  Z18, Z17, Z9
-	VBROADCASTSS 320(R12), Z18
+	VBROADCASTSS 320(R15), Z18
 	VFMADD231PS  Z18, Z16, Z10
 	VFMADD231PS  Z18, Z17, Z11
-	VBROADCASTSS 384(R12), Z18
+	VBROADCASTSS 384(R15), Z18
 	VFMADD231PS  Z18, Z16, Z12
 	VFMADD231PS  Z18, Z17, Z13
-	VBROADCASTSS 448(R12), Z18
+	VBROADCASTSS 448(R15), Z18
 	VFMADD231PS  Z18, Z16, Z14
 	VFMADD231PS  Z18, Z17, Z15
 	PREFETCHT1   (SI)
-	ADDQ         product_pace+0(AX), SI
-	PREFETCHT1   (DI)
-	ADDQ         product_pace+8(AX), DI
+	ADDQ         DI, SI
 	PREFETCHT1   (R8)
-	ADDQ         product_pace+16(AX), R8
-	ADDQ         $0x00000080, R9
-	ADDQ         $0x08, R10
-	CMPQ         R10, R11
-	JB           step200
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	ADDQ         $0x00000080, R12
+	ADDQ         $0x08, R13
+	CMPQ         R13, R14
+	JB           step372
 	MOVQ         SI, product_ahead+0(AX)
-	MOVQ         DI, product_ahead+8(AX)
-	MOVQ         R8, product_ahead+16(AX)
+	MOVQ         R8, product_ahead+8(AX)
+	MOVQ         R10, product_ahead+16(AX)
 	MOVQ         product_sums+0(AX), SI
 	VMOVUPS      Z0, (SI)
 	VMOVUPS      Z1, 64(SI)
@@ -3021,9 +4652,9 @@ step200:
 	VMOVUPS      Z13, 832(SI)
 	VMOVUPS      Z14, 896(SI)
 	VMOVUPS      Z15, 960(SI)
-	JMP          end199
+	JMP          end371
 
-else198:
+else370:
 	// 4 rows by 2 vectors
 	MOVQ    product_bias+0(AX), SI
 	VMOVUPS (SI), Z0
@@ -3035,43 +4666,46 @@ else198:
 	VMOVAPS Z0, Z6
 	VMOVAPS Z1, Z7
 	MOVQ    product_ahead+0(AX), SI
-	MOVQ    product_ahead+8(AX), DI
-	MOVQ    product_ahead+16(AX), R8
-	MOVQ    product_b+0(AX), R9
-	MOVQ    product_offsets+0(AX), R10
-	MOVQ    product_offsets+8(AX), R11
-	LEAQ    (R10)(R11*8), R11
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
 
-step201:
-	MOVQ         (R10), R12
-	LEAQ         (CX)(R12*4), R12
-	VMOVUPS      (R9), Z8
-	VMOVUPS      64(R9), Z9
-	VBROADCASTSS (R12), Z10
+step373:
+	MOVQ         (R13), R15
+	LEAQ         (CX)(R15*4), R15
+	VMOVUPS      (R12), Z8
+	VMOVUPS      64(R12), Z9
+	VBROADCASTSS (R15), Z10
 	VFMADD231PS  Z10, Z8, Z0
 	VFMADD231PS  Z10, Z9, Z1
-	VBROADCASTSS 64(R12), Z10
+	VBROADCASTSS 64(R15), Z10
 	VFMADD231PS  Z10, Z8, Z2
 	VFMADD231PS  Z10, Z9, Z3
-	VBROADCASTSS 128(R12), Z10
+	VBROADCASTSS 128(R15), Z10
 	VFMADD231PS  Z10, Z8, Z4
 	VFMADD231PS  Z10, Z9, Z5
-	VBROADCASTSS 192(R12), Z10
+	VBROADCASTSS 192(R15), Z10
 	VFMADD231PS  Z10, Z8, Z6
 	VFMADD231PS  Z10, Z9, Z7
 	PREFETCHT1   (SI)
-	ADDQ         product_pace+0(AX), SI
-	PREFETCHT1   (DI)
-	ADDQ         product_pace+8(AX), DI
+	ADDQ         DI, SI
 	PREFETCHT1   (R8)
-	ADDQ         product_pace+16(AX), R8
-	ADDQ         $0x00000080, R9
-	ADDQ         $0x08, R10
-	CMPQ         R10, R11
-	JB           step201
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	ADDQ         $0x00000080, R12
+	ADDQ         $0x08, R13
+	CMPQ         R13, R14
+	JB           step373
 	MOVQ         SI, product_ahead+0(AX)
-	MOVQ         DI, product_ahead+8(AX)
-	MOVQ         R8, product_ahead+16(AX)
+	MOVQ         R8, product_ahead+8(AX)
+	MOVQ         R10, product_ahead+16(AX)
 	MOVQ         product_sums+0(AX), SI
 	VMOVUPS      Z0, (SI)
 	VMOVUPS      Z1, 64(SI)
@@ -3082,28 +4716,28 @@ step201:
 	VMOVUPS      Z6, 384(SI)
 	VMOVUPS      Z7, 448(SI)
 
-end199:
-end196:
+end371:
+end368:
 	MOVQ         $0x0000000c, SI
 	CMPQ         DX, SI
 	CMOVQLT      DX, SI
 	MOVQ         product_columns+0(AX), DI
 	SUBQ         $0x10, DI
 	CMPQ         DI, $0x10
-	JL           else202
+	JNE          else374
 	VBROADCASTSS x3f800000<>+0(SB), Z0
 	VBROADCASTSS x3f800000<>+0(SB), Z1
 	MOVQ         product_gate+0(AX), DI
 	TESTQ        DI, DI
-	JEQ          else204
+	JEQ          else376
 	VMOVUPS      (DI), Z0
 	VMOVAPS      Z0, Z0
 	VMOVUPS      64(DI), Z1
 	VMOVAPS      Z1, Z1
-	JMP          end205
+	JMP          end377
 
-else204:
-end205:
+else376:
+end377:
 	MOVQ         product_sums+0(AX), DI
 	MOVQ         product_dst+0(AX), R8
 	MOVQ         product_stride+0(AX), R9
@@ -3111,12 +4745,12 @@ end205:
 	VBROADCASTSS x00000000<>+0(SB), Z2
 	MOVQ         product_mask+0(AX), R10
 	TESTQ        R10, R10
-	JEQ          else206
+	JEQ          else378
 	MOVQ         product_add+0(AX), R11
 	TESTQ        R11, R11
-	JEQ          else208
+	JEQ          else380
 
-row210:
+row382:
 	VMULPS  (DI), Z0, Z3
 	VMOVUPS (R10)(BX*1), Z4
 	VCMPPS  $0x11, Z4, Z2, K1
@@ -3136,11 +4770,11 @@ row210:
 	ADDQ    $0x00000080, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row210
-	JMP     end209
+	JG      row382
+	JMP     end381
 
-else208:
-row211:
+else380:
+row383:
 	VMULPS  (DI), Z0, Z3
 	VMOVUPS (R10)(BX*1), Z4
 	VCMPPS  $0x11, Z4, Z2, K1
@@ -3156,17 +4790,17 @@ row211:
 	ADDQ    $0x00000080, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row211
+	JG      row383
 
-end209:
-	JMP end207
+end381:
+	JMP end379
 
-else206:
+else378:
 	MOVQ  product_add+0(AX), R10
 	TESTQ R10, R10
-	JEQ   else212
+	JEQ   else384
 
-row214:
+row386:
 	VMULPS  (DI), Z0, Z2
 	VMOVUPS (R10)(BX*1), Z3
 	VADDPS  Z3, Z2, Z2
@@ -3178,11 +4812,11 @@ row214:
 	ADDQ    $0x00000080, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row214
-	JMP     end213
+	JG      row386
+	JMP     end385
 
-else212:
-row215:
+else384:
+row387:
 	VMULPS  (DI), Z0, Z2
 	VMOVUPS Z2, (R8)(BX*1)
 	VMULPS  64(DI), Z1, Z2
@@ -3190,13 +4824,121 @@ row215:
 	ADDQ    $0x00000080, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row215
+	JG      row387
 
-end213:
-end207:
-	JMP end203
+end385:
+end379:
+	JMP end375
 
-else202:
+else374:
+	CMPQ         DI, $0x04
+	JNE          else388
+	VBROADCASTSS x3f800000<>+0(SB), Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z1
+	MOVQ         product_gate+0(AX), DI
+	TESTQ        DI, DI
+	JEQ          else390
+	VMOVUPS      (DI), Z0
+	VMOVAPS      Z0, Z0
+	VMOVUPS      64(DI), X1
+	VMOVAPS      Z1, Z1
+	JMP          end391
+
+else390:
+end391:
+	MOVQ         product_sums+0(AX), DI
+	MOVQ         product_dst+0(AX), R8
+	MOVQ         product_stride+0(AX), R9
+	SHLQ         $0x02, R9
+	VBROADCASTSS x00000000<>+0(SB), Z2
+	MOVQ         product_mask+0(AX), R10
+	TESTQ        R10, R10
+	JEQ          else392
+	MOVQ         product_add+0(AX), R11
+	TESTQ        R11, R11
+	JEQ          else394
+
+row396:
+	VMULPS  (DI), Z0, Z3
+	VMOVUPS (R10)(BX*1), Z4
+	VCMPPS  $0x11, Z4, Z2, K1
+	VMOVAPS Z2, Z4
+	VMOVAPS Z3, K1, Z4
+	VMOVUPS (R11)(BX*1), Z3
+	VADDPS  Z3, Z4, Z3
+	VMOVUPS Z3, (R8)(BX*1)
+	VMULPS  64(DI), Z1, Z3
+	VMOVUPS 64(R10)(BX*1), X4
+	VCMPPS  $0x11, Z4, Z2, K1
+	VMOVAPS Z2, Z4
+	VMOVAPS Z3, K1, Z4
+	VMOVUPS 64(R11)(BX*1), X3
+	VADDPS  Z3, Z4, Z3
+	VMOVUPS X3, 64(R8)(BX*1)
+	ADDQ    $0x00000080, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row396
+	JMP     end395
+
+else394:
+row397:
+	VMULPS  (DI), Z0, Z3
+	VMOVUPS (R10)(BX*1), Z4
+	VCMPPS  $0x11, Z4, Z2, K1
+	VMOVAPS Z2, Z4
+	VMOVAPS Z3, K1, Z4
+	VMOVUPS Z4, (R8)(BX*1)
+	VMULPS  64(DI), Z1, Z3
+	VMOVUPS 64(R10)(BX*1), X4
+	VCMPPS  $0x11, Z4, Z2, K1
+	VMOVAPS Z2, Z4
+	VMOVAPS Z3, K1, Z4
+	VMOVUPS X4, 64(R8)(BX*1)
+	ADDQ    $0x00000080, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row397
+
+end395:
+	JMP end393
+
+else392:
+	MOVQ  product_add+0(AX), R10
+	TESTQ R10, R10
+	JEQ   else398
+
+row400:
+	VMULPS  (DI), Z0, Z2
+	VMOVUPS (R10)(BX*1), Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, (R8)(BX*1)
+	VMULPS  64(DI), Z1, Z2
+	VMOVUPS 64(R10)(BX*1), X3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS X2, 64(R8)(BX*1)
+	ADDQ    $0x00000080, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row400
+	JMP     end399
+
+else398:
+row401:
+	VMULPS  (DI), Z0, Z2
+	VMOVUPS Z2, (R8)(BX*1)
+	VMULPS  64(DI), Z1, Z2
+	VMOVUPS X2, 64(R8)(BX*1)
+	ADDQ    $0x00000080, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row401
+
+end399:
+end393:
+	JMP end389
+
+else388:
 	VMOVQ        DI, X0
 	VMOVUPS      lanes<>+0(SB), Z1
 	VPBROADCASTD X0, Z0
@@ -3205,15 +4947,15 @@ else202:
 	VBROADCASTSS x3f800000<>+0(SB), Z1
 	MOVQ         product_gate+0(AX), DI
 	TESTQ        DI, DI
-	JEQ          else216
+	JEQ          else402
 	VMOVUPS      (DI), Z0
 	VMOVAPS      Z0, Z0
 	VMOVUPS.Z    64(DI), K1, Z1
 	VMOVAPS      Z1, Z1
-	JMP          end217
+	JMP          end403
 
-else216:
-end217:
+else402:
+end403:
 	MOVQ         product_sums+0(AX), DI
 	MOVQ         product_dst+0(AX), R8
 	MOVQ         product_stride+0(AX), R9
@@ -3221,12 +4963,12 @@ end217:
 	VBROADCASTSS x00000000<>+0(SB), Z2
 	MOVQ         product_mask+0(AX), R10
 	TESTQ        R10, R10
-	JEQ          else218
+	JEQ          else404
 	MOVQ         product_add+0(AX), R11
 	TESTQ        R11, R11
-	JEQ          else220
+	JEQ          else406
 
-row222:
+row408:
 	VMULPS    (DI), Z0, Z3
 	VMOVUPS   (R10)(BX*1), Z4
 	VCMPPS    $0x11, Z4, Z2, K2
@@ -3246,11 +4988,11 @@ row222:
 	ADDQ      $0x00000080, DI
 	ADDQ      R9, BX
 	DECQ      SI
-	JG        row222
-	JMP       end221
+	JG        row408
+	JMP       end407
 
-else220:
-row223:
+else406:
+row409:
 	VMULPS    (DI), Z0, Z3
 	VMOVUPS   (R10)(BX*1), Z4
 	VCMPPS    $0x11, Z4, Z2, K2
@@ -3266,17 +5008,17 @@ row223:
 	ADDQ      $0x00000080, DI
 	ADDQ      R9, BX
 	DECQ      SI
-	JG        row223
+	JG        row409
 
-end221:
-	JMP end219
+end407:
+	JMP end405
 
-else218:
+else404:
 	MOVQ  product_add+0(AX), R10
 	TESTQ R10, R10
-	JEQ   else224
+	JEQ   else410
 
-row226:
+row412:
 	VMULPS    (DI), Z0, Z2
 	VMOVUPS   (R10)(BX*1), Z3
 	VADDPS    Z3, Z2, Z2
@@ -3288,11 +5030,11 @@ row226:
 	ADDQ      $0x00000080, DI
 	ADDQ      R9, BX
 	DECQ      SI
-	JG        row226
-	JMP       end225
+	JG        row412
+	JMP       end411
 
-else224:
-row227:
+else410:
+row413:
 	VMULPS  (DI), Z0, Z2
 	VMOVUPS Z2, (R8)(BX*1)
 	VMULPS  64(DI), Z1, Z2
@@ -3300,20 +5042,21 @@ row227:
 	ADDQ    $0x00000080, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row227
+	JG      row413
 
-end225:
-end219:
-end203:
+end411:
+end405:
+end389:
+end375:
 	ADDQ $0x00000300, CX
 	SUBQ $0x0c, DX
-	JG   tile194
-	JMP  end193
+	JG   tile366
+	JMP  end365
 
-else192:
-tile228:
+else364:
+tile414:
 	CMPQ DX, $0x10
-	JLE  else229
+	JLE  else415
 
 	// 24 rows by 1 vectors
 	MOVQ    product_bias+0(AX), SI
@@ -3342,54 +5085,57 @@ tile228:
 	VMOVAPS Z0, Z22
 	VMOVAPS Z0, Z23
 	MOVQ    product_ahead+0(AX), SI
-	MOVQ    product_ahead+8(AX), DI
-	MOVQ    product_ahead+16(AX), R8
-	MOVQ    product_b+0(AX), R9
-	MOVQ    product_offsets+0(AX), R10
-	MOVQ    product_offsets+8(AX), R11
-	LEAQ    (R10)(R11*8), R11
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
 
-step231:
-	MOVQ             (R10), R12
-	LEAQ             (CX)(R12*4), R12
-	VMOVUPS          (R9), Z24
-	VFMADD231PS.BCST (R12), Z24, Z0
-	VFMADD231PS.BCST 64(R12), Z24, Z1
-	VFMADD231PS.BCST 128(R12), Z24, Z2
-	VFMADD231PS.BCST 192(R12), Z24, Z3
-	VFMADD231PS.BCST 256(R12), Z24, Z4
-	VFMADD231PS.BCST 320(R12), Z24, Z5
-	VFMADD231PS.BCST 384(R12), Z24, Z6
-	VFMADD231PS.BCST 448(R12), Z24, Z7
-	VFMADD231PS.BCST 512(R12), Z24, Z8
-	VFMADD231PS.BCST 576(R12), Z24, Z9
-	VFMADD231PS.BCST 640(R12), Z24, Z10
-	VFMADD231PS.BCST 704(R12), Z24, Z11
-	VFMADD231PS.BCST 768(R12), Z24, Z12
-	VFMADD231PS.BCST 832(R12), Z24, Z13
-	VFMADD231PS.BCST 896(R12), Z24, Z14
-	VFMADD231PS.BCST 960(R12), Z24, Z15
-	VFMADD231PS.BCST 1024(R12), Z24, Z16
-	VFMADD231PS.BCST 1088(R12), Z24, Z17
-	VFMADD231PS.BCST 1152(R12), Z24, Z18
-	VFMADD231PS.BCST 1216(R12), Z24, Z19
-	VFMADD231PS.BCST 1280(R12), Z24, Z20
-	VFMADD231PS.BCST 1344(R12), Z24, Z21
-	VFMADD231PS.BCST 1408(R12), Z24, Z22
-	VFMADD231PS.BCST 1472(R12), Z24, Z23
+step417:
+	MOVQ             (R13), R15
+	LEAQ             (CX)(R15*4), R15
+	VMOVUPS          (R12), Z24
+	VFMADD231PS.BCST (R15), Z24, Z0
+	VFMADD231PS.BCST 64(R15), Z24, Z1
+	VFMADD231PS.BCST 128(R15), Z24, Z2
+	VFMADD231PS.BCST 192(R15), Z24, Z3
+	VFMADD231PS.BCST 256(R15), Z24, Z4
+	VFMADD231PS.BCST 320(R15), Z24, Z5
+	VFMADD231PS.BCST 384(R15), Z24, Z6
+	VFMADD231PS.BCST 448(R15), Z24, Z7
+	VFMADD231PS.BCST 512(R15), Z24, Z8
+	VFMADD231PS.BCST 576(R15), Z24, Z9
+	VFMADD231PS.BCST 640(R15), Z24, Z10
+	VFMADD231PS.BCST 704(R15), Z24, Z11
+	VFMADD231PS.BCST 768(R15), Z24, Z12
+	VFMADD231PS.BCST 832(R15), Z24, Z13
+	VFMADD231PS.BCST 896(R15), Z24, Z14
+	VFMADD231PS.BCST 960(R15), Z24, Z15
+	VFMADD231PS.BCST 1024(R15), Z24, Z16
+	VFMADD231PS.BCST 1088(R15), Z24, Z17
+	VFMADD231PS.BCST 1152(R15), Z24, Z18
+	VFMADD231PS.BCST 1216(R15), Z24, Z19
+	VFMADD231PS.BCST 1280(R15), Z24, Z20
+	VFMADD231PS.BCST 1344(R15), Z24, Z21
+	VFMADD231PS.BCST 1408(R15), Z24, Z22
+	VFMADD231PS.BCST 1472(R15), Z24, Z23
 	PREFETCHT1       (SI)
-	ADDQ             product_pace+0(AX), SI
-	PREFETCHT1       (DI)
-	ADDQ             product_pace+8(AX), DI
+	ADDQ             DI, SI
 	PREFETCHT1       (R8)
-	ADDQ             product_pace+16(AX), R8
-	ADDQ             $0x00000040, R9
-	ADDQ             $0x08, R10
-	CMPQ             R10, R11
-	JB               step231
+	ADDQ             R9, R8
+	PREFETCHT1       (R10)
+	ADDQ             R11, R10
+	ADDQ             $0x00000040, R12
+	ADDQ             $0x08, R13
+	CMPQ             R13, R14
+	JB               step417
 	MOVQ             SI, product_ahead+0(AX)
-	MOVQ             DI, product_ahead+8(AX)
-	MOVQ             R8, product_ahead+16(AX)
+	MOVQ             R8, product_ahead+8(AX)
+	MOVQ             R10, product_ahead+16(AX)
 	MOVQ             product_sums+0(AX), SI
 	VMOVUPS          Z0, (SI)
 	VMOVUPS          Z1, 64(SI)
@@ -3415,11 +5161,11 @@ step231:
 	VMOVUPS          Z21, 1344(SI)
 	VMOVUPS          Z22, 1408(SI)
 	VMOVUPS          Z23, 1472(SI)
-	JMP              end230
+	JMP              end416
 
-else229:
+else415:
 	CMPQ DX, $0x08
-	JLE  else232
+	JLE  else418
 
 	// 16 rows by 1 vectors
 	MOVQ    product_bias+0(AX), SI
@@ -3440,46 +5186,49 @@ else229:
 	VMOVAPS Z0, Z14
 	VMOVAPS Z0, Z15
 	MOVQ    product_ahead+0(AX), SI
-	MOVQ    product_ahead+8(AX), DI
-	MOVQ    product_ahead+16(AX), R8
-	MOVQ    product_b+0(AX), R9
-	MOVQ    product_offsets+0(AX), R10
-	MOVQ    product_offsets+8(AX), R11
-	LEAQ    (R10)(R11*8), R11
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
 
-step234:
-	MOVQ             (R10), R12
-	LEAQ             (CX)(R12*4), R12
-	VMOVUPS          (R9), Z16
-	VFMADD231PS.BCST (R12), Z16, Z0
-	VFMADD231PS.BCST 64(R12), Z16, Z1
-	VFMADD231PS.BCST 128(R12), Z16, Z2
-	VFMADD231PS.BCST 192(R12), Z16, Z3
-	VFMADD231PS.BCST 256(R12), Z16, Z4
-	VFMADD231PS.BCST 320(R12), Z16, Z5
-	VFMADD231PS.BCST 384(R12), Z16, Z6
-	VFMADD231PS.BCST 448(R12), Z16, Z7
-	VFMADD231PS.BCST 512(R12), Z16, Z8
-	VFMADD231PS.BCST 576(R12), Z16, Z9
-	VFMADD231PS.BCST 640(R12), Z16, Z10
-	VFMADD231PS.BCST 704(R12), Z16, Z11
-	VFMADD231PS.BCST 768(R12), Z16, Z12
-	VFMADD231PS.BCST 832(R12), Z16, Z13
-	VFMADD231PS.BCST 896(R12), Z16, Z14
-	VFMADD231PS.BCST 960(R12), Z16, Z15
+step420:
+	MOVQ             (R13), R15
+	LEAQ             (CX)(R15*4), R15
+	VMOVUPS          (R12), Z16
+	VFMADD231PS.BCST (R15), Z16, Z0
+	VFMADD231PS.BCST 64(R15), Z16, Z1
+	VFMADD231PS.BCST 128(R15), Z16, Z2
+	VFMADD231PS.BCST 192(R15), Z16, Z3
+	VFMADD231PS.BCST 256(R15), Z16, Z4
+	VFMADD231PS.BCST 320(R15), Z16, Z5
+	VFMADD231PS.BCST 384(R15), Z16, Z6
+	VFMADD231PS.BCST 448(R15), Z16, Z7
+	VFMADD231PS.BCST 512(R15), Z16, Z8
+	VFMADD231PS.BCST 576(R15), Z16, Z9
+	VFMADD231PS.BCST 640(R15), Z16, Z10
+	VFMADD231PS.BCST 704(R15), Z16, Z11
+	VFMADD231PS.BCST 768(R15), Z16, Z12
+	VFMADD231PS.BCST 832(R15), Z16, Z13
+	VFMADD231PS.BCST 896(R15), Z16, Z14
+	VFMADD231PS.BCST 960(R15), Z16, Z15
 	PREFETCHT1       (SI)
-	ADDQ             product_pace+0(AX), SI
-	PREFETCHT1       (DI)
-	ADDQ             product_pace+8(AX), DI
+	ADDQ             DI, SI
 	PREFETCHT1       (R8)
-	ADDQ             product_pace+16(AX), R8
-	ADDQ             $0x00000040, R9
-	ADDQ             $0x08, R10
-	CMPQ             R10, R11
-	JB               step234
+	ADDQ             R9, R8
+	PREFETCHT1       (R10)
+	ADDQ             R11, R10
+	ADDQ             $0x00000040, R12
+	ADDQ             $0x08, R13
+	CMPQ             R13, R14
+	JB               step420
 	MOVQ             SI, product_ahead+0(AX)
-	MOVQ             DI, product_ahead+8(AX)
-	MOVQ             R8, product_ahead+16(AX)
+	MOVQ             R8, product_ahead+8(AX)
+	MOVQ             R10, product_ahead+16(AX)
 	MOVQ             product_sums+0(AX), SI
 	VMOVUPS          Z0, (SI)
 	VMOVUPS          Z1, 64(SI)
@@ -3497,9 +5246,9 @@ step234:
 	VMOVUPS          Z13, 832(SI)
 	VMOVUPS          Z14, 896(SI)
 	VMOVUPS          Z15, 960(SI)
-	JMP              end233
+	JMP              end419
 
-else232:
+else418:
 	// 8 rows by 1 vectors
 	MOVQ    product_bias+0(AX), SI
 	VMOVUPS (SI), Z0
@@ -3511,38 +5260,41 @@ else232:
 	VMOVAPS Z0, Z6
 	VMOVAPS Z0, Z7
 	MOVQ    product_ahead+0(AX), SI
-	MOVQ    product_ahead+8(AX), DI
-	MOVQ    product_ahead+16(AX), R8
-	MOVQ    product_b+0(AX), R9
-	MOVQ    product_offsets+0(AX), R10
-	MOVQ    product_offsets+8(AX), R11
-	LEAQ    (R10)(R11*8), R11
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
 
-step235:
-	MOVQ             (R10), R12
-	LEAQ             (CX)(R12*4), R12
-	VMOVUPS          (R9), Z8
-	VFMADD231PS.BCST (R12), Z8, Z0
-	VFMADD231PS.BCST 64(R12), Z8, Z1
-	VFMADD231PS.BCST 128(R12), Z8, Z2
-	VFMADD231PS.BCST 192(R12), Z8, Z3
-	VFMADD231PS.BCST 256(R12), Z8, Z4
-	VFMADD231PS.BCST 320(R12), Z8, Z5
-	VFMADD231PS.BCST 384(R12), Z8, Z6
-	VFMADD231PS.BCST 448(R12), Z8, Z7
+step421:
+	MOVQ             (R13), R15
+	LEAQ             (CX)(R15*4), R15
+	VMOVUPS          (R12), Z8
+	VFMADD231PS.BCST (R15), Z8, Z0
+	VFMADD231PS.BCST 64(R15), Z8, Z1
+	VFMADD231PS.BCST 128(R15), Z8, Z2
+	VFMADD231PS.BCST 192(R15), Z8, Z3
+	VFMADD231PS.BCST 256(R15), Z8, Z4
+	VFMADD231PS.BCST 320(R15), Z8, Z5
+	VFMADD231PS.BCST 384(R15), Z8, Z6
+	VFMADD231PS.BCST 448(R15), Z8, Z7
 	PREFETCHT1       (SI)
-	ADDQ             product_pace+0(AX), SI
-	PREFETCHT1       (DI)
-	ADDQ             product_pace+8(AX), DI
+	ADDQ             DI, SI
 	PREFETCHT1       (R8)
-	ADDQ             product_pace+16(AX), R8
-	ADDQ             $0x00000040, R9
-	ADDQ             $0x08, R10
-	CMPQ             R10, R11
-	JB               step235
+	ADDQ             R9, R8
+	PREFETCHT1       (R10)
+	ADDQ             R11, R10
+	ADDQ             $0x00000040, R12
+	ADDQ             $0x08, R13
+	CMPQ             R13, R14
+	JB               step421
 	MOVQ             SI, product_ahead+0(AX)
-	MOVQ             DI, product_ahead+8(AX)
-	MOVQ             R8, product_ahead+16(AX)
+	MOVQ             R8, product_ahead+8(AX)
+	MOVQ             R10, product_ahead+16(AX)
 	MOVQ             product_sums+0(AX), SI
 	VMOVUPS          Z0, (SI)
 	VMOVUPS          Z1, 64(SI)
@@ -3553,25 +5305,25 @@ step235:
 	VMOVUPS          Z6, 384(SI)
 	VMOVUPS          Z7, 448(SI)
 
-end233:
-end230:
+end419:
+end416:
 	MOVQ         $0x00000018, SI
 	CMPQ         DX, SI
 	CMOVQLT      DX, SI
 	MOVQ         product_columns+0(AX), DI
 	SUBQ         $0x00, DI
 	CMPQ         DI, $0x10
-	JL           else236
+	JNE          else422
 	VBROADCASTSS x3f800000<>+0(SB), Z0
 	MOVQ         product_gate+0(AX), DI
 	TESTQ        DI, DI
-	JEQ          else238
+	JEQ          else424
 	VMOVUPS      (DI), Z0
 	VMOVAPS      Z0, Z0
-	JMP          end239
+	JMP          end425
 
-else238:
-end239:
+else424:
+end425:
 	MOVQ         product_sums+0(AX), DI
 	MOVQ         product_dst+0(AX), R8
 	MOVQ         product_stride+0(AX), R9
@@ -3579,12 +5331,12 @@ end239:
 	VBROADCASTSS x00000000<>+0(SB), Z1
 	MOVQ         product_mask+0(AX), R10
 	TESTQ        R10, R10
-	JEQ          else240
+	JEQ          else426
 	MOVQ         product_add+0(AX), R11
 	TESTQ        R11, R11
-	JEQ          else242
+	JEQ          else428
 
-row244:
+row430:
 	VMULPS  (DI), Z0, Z2
 	VMOVUPS (R10)(BX*1), Z3
 	VCMPPS  $0x11, Z3, Z1, K1
@@ -3596,11 +5348,11 @@ row244:
 	ADDQ    $0x00000040, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row244
-	JMP     end243
+	JG      row430
+	JMP     end429
 
-else242:
-row245:
+else428:
+row431:
 	VMULPS  (DI), Z0, Z2
 	VMOVUPS (R10)(BX*1), Z3
 	VCMPPS  $0x11, Z3, Z1, K1
@@ -3610,17 +5362,17 @@ row245:
 	ADDQ    $0x00000040, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row245
+	JG      row431
 
-end243:
-	JMP end241
+end429:
+	JMP end427
 
-else240:
+else426:
 	MOVQ  product_add+0(AX), R10
 	TESTQ R10, R10
-	JEQ   else246
+	JEQ   else432
 
-row248:
+row434:
 	VMULPS  (DI), Z0, Z1
 	VMOVUPS (R10)(BX*1), Z2
 	VADDPS  Z2, Z1, Z1
@@ -3628,37 +5380,35 @@ row248:
 	ADDQ    $0x00000040, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row248
-	JMP     end247
+	JG      row434
+	JMP     end433
 
-else246:
-row249:
+else432:
+row435:
 	VMULPS  (DI), Z0, Z1
 	VMOVUPS Z1, (R8)(BX*1)
 	ADDQ    $0x00000040, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row249
+	JG      row435
 
-end247:
-end241:
-	JMP end237
+end433:
+end427:
+	JMP end423
 
-else236:
-	VMOVQ        DI, X0
-	VMOVUPS      lanes<>+0(SB), Z1
-	VPBROADCASTD X0, Z0
-	VPCMPGTD     Z1, Z0, K1
+else422:
+	CMPQ         DI, $0x04
+	JNE          else436
 	VBROADCASTSS x3f800000<>+0(SB), Z0
 	MOVQ         product_gate+0(AX), DI
 	TESTQ        DI, DI
-	JEQ          else250
-	VMOVUPS.Z    (DI), K1, Z0
+	JEQ          else438
+	VMOVUPS      (DI), X0
 	VMOVAPS      Z0, Z0
-	JMP          end251
+	JMP          end439
 
-else250:
-end251:
+else438:
+end439:
 	MOVQ         product_sums+0(AX), DI
 	MOVQ         product_dst+0(AX), R8
 	MOVQ         product_stride+0(AX), R9
@@ -3666,12 +5416,99 @@ end251:
 	VBROADCASTSS x00000000<>+0(SB), Z1
 	MOVQ         product_mask+0(AX), R10
 	TESTQ        R10, R10
-	JEQ          else252
+	JEQ          else440
 	MOVQ         product_add+0(AX), R11
 	TESTQ        R11, R11
-	JEQ          else254
+	JEQ          else442
 
-row256:
+row444:
+	VMULPS  (DI), Z0, Z2
+	VMOVUPS (R10)(BX*1), X3
+	VCMPPS  $0x11, Z3, Z1, K1
+	VMOVAPS Z1, Z3
+	VMOVAPS Z2, K1, Z3
+	VMOVUPS (R11)(BX*1), X2
+	VADDPS  Z2, Z3, Z2
+	VMOVUPS X2, (R8)(BX*1)
+	ADDQ    $0x00000040, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row444
+	JMP     end443
+
+else442:
+row445:
+	VMULPS  (DI), Z0, Z2
+	VMOVUPS (R10)(BX*1), X3
+	VCMPPS  $0x11, Z3, Z1, K1
+	VMOVAPS Z1, Z3
+	VMOVAPS Z2, K1, Z3
+	VMOVUPS X3, (R8)(BX*1)
+	ADDQ    $0x00000040, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row445
+
+end443:
+	JMP end441
+
+else440:
+	MOVQ  product_add+0(AX), R10
+	TESTQ R10, R10
+	JEQ   else446
+
+row448:
+	VMULPS  (DI), Z0, Z1
+	VMOVUPS (R10)(BX*1), X2
+	VADDPS  Z2, Z1, Z1
+	VMOVUPS X1, (R8)(BX*1)
+	ADDQ    $0x00000040, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row448
+	JMP     end447
+
+else446:
+row449:
+	VMULPS  (DI), Z0, Z1
+	VMOVUPS X1, (R8)(BX*1)
+	ADDQ    $0x00000040, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row449
+
+end447:
+end441:
+	JMP end437
+
+else436:
+	VMOVQ        DI, X0
+	VMOVUPS      lanes<>+0(SB), Z1
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     Z1, Z0, K1
+	VBROADCASTSS x3f800000<>+0(SB), Z0
+	MOVQ         product_gate+0(AX), DI
+	TESTQ        DI, DI
+	JEQ          else450
+	VMOVUPS.Z    (DI), K1, Z0
+	VMOVAPS      Z0, Z0
+	JMP          end451
+
+else450:
+end451:
+	MOVQ         product_sums+0(AX), DI
+	MOVQ         product_dst+0(AX), R8
+	MOVQ         product_stride+0(AX), R9
+	SHLQ         $0x02, R9
+	VBROADCASTSS x00000000<>+0(SB), Z1
+	MOVQ         product_mask+0(AX), R10
+	TESTQ        R10, R10
+	JEQ          else452
+	MOVQ         product_add+0(AX), R11
+	TESTQ        R11, R11
+	JEQ          else454
+
+row456:
 	VMULPS    (DI), Z0, Z2
 	VMOVUPS.Z (R10)(BX*1), K1, Z3
 	VCMPPS    $0x11, Z3, Z1, K2
@@ -3683,11 +5520,11 @@ row256:
 	ADDQ      $0x00000040, DI
 	ADDQ      R9, BX
 	DECQ      SI
-	JG        row256
-	JMP       end255
+	JG        row456
+	JMP       end455
 
-else254:
-row257:
+else454:
+row457:
 	VMULPS    (DI), Z0, Z2
 	VMOVUPS.Z (R10)(BX*1), K1, Z3
 	VCMPPS    $0x11, Z3, Z1, K2
@@ -3697,17 +5534,17 @@ row257:
 	ADDQ      $0x00000040, DI
 	ADDQ      R9, BX
 	DECQ      SI
-	JG        row257
+	JG        row457
 
-end255:
-	JMP end253
+end455:
+	JMP end453
 
-else252:
+else452:
 	MOVQ  product_add+0(AX), R10
 	TESTQ R10, R10
-	JEQ   else258
+	JEQ   else458
 
-row260:
+row460:
 	VMULPS    (DI), Z0, Z1
 	VMOVUPS.Z (R10)(BX*1), K1, Z2
 	VADDPS    Z2, Z1, Z1
@@ -3715,26 +5552,1517 @@ row260:
 	ADDQ      $0x00000040, DI
 	ADDQ      R9, BX
 	DECQ      SI
-	JG        row260
-	JMP       end259
+	JG        row460
+	JMP       end459
 
-else258:
-row261:
+else458:
+row461:
 	VMULPS  (DI), Z0, Z1
 	VMOVUPS Z1, K1, (R8)(BX*1)
 	ADDQ    $0x00000040, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row261
+	JG      row461
 
-end259:
-end253:
-end237:
+end459:
+end453:
+end437:
+end423:
 	ADDQ $0x00000600, CX
 	SUBQ $0x18, DX
-	JG   tile228
+	JG   tile414
 
-end193:
+end365:
+	VZEROUPPER
+	RET
+
+// func slidingAVX512(args *byte)
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·slidingAVX512(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ product_a+0(AX), CX
+	MOVQ product_rows+0(AX), DX
+	XORQ BX, BX
+	CMPQ product_columns+0(AX), $0x10
+	JLE  else462
+
+tile464:
+	CMPQ DX, $0x08
+	JLE  else465
+
+	// 12 rows by 2 vectors
+	MOVQ    product_bias+0(AX), SI
+	VMOVUPS (SI), Z0
+	VMOVUPS 64(SI), Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z1, Z3
+	VMOVAPS Z0, Z4
+	VMOVAPS Z1, Z5
+	VMOVAPS Z0, Z6
+	VMOVAPS Z1, Z7
+	VMOVAPS Z0, Z8
+	VMOVAPS Z1, Z9
+	VMOVAPS Z0, Z10
+	VMOVAPS Z1, Z11
+	VMOVAPS Z0, Z12
+	VMOVAPS Z1, Z13
+	VMOVAPS Z0, Z14
+	VMOVAPS Z1, Z15
+	VMOVAPS Z0, Z16
+	VMOVAPS Z1, Z17
+	VMOVAPS Z0, Z18
+	VMOVAPS Z1, Z19
+	VMOVAPS Z0, Z20
+	VMOVAPS Z1, Z21
+	VMOVAPS Z0, Z22
+	VMOVAPS Z1, Z23
+	MOVQ    product_ahead+0(AX), SI
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
+
+step467:
+	MOVQ         (R13), R15
+	LEAQ         (CX)(R15*4), R15
+	VMOVUPS      (R12), Z24
+	VMOVUPS      64(R12), Z25
+	VMOVUPS      128(R12), Z26
+	VMOVUPS      192(R12), Z27
+	VMOVUPS      256(R12), Z28
+	VMOVUPS      320(R12), Z29
+	VBROADCASTSS (R15), Z30
+	VFMADD231PS  Z30, Z24, Z0
+	VFMADD231PS  Z30, Z25, Z1
+	VBROADCASTSS 64(R15), Z30
+	VFMADD231PS  Z30, Z24, Z2
+	VFMADD231PS  Z30, Z25, Z3
+	VFMADD231PS  Z30, Z26, Z0
+	VFMADD231PS  Z30, Z27, Z1
+	VBROADCASTSS 128(R15), Z30
+	VFMADD231PS  Z30, Z24, Z4
+	VFMADD231PS  Z30, Z25, Z5
+	VFMADD231PS  Z30, Z26, Z2
+	VFMADD231PS  Z30, Z27, Z3
+	VFMADD231PS  Z30, Z28, Z0
+	VFMADD231PS  Z30, Z29, Z1
+	VBROADCASTSS 192(R15), Z30
+	VFMADD231PS  Z30, Z24, Z6
+	VFMADD231PS  Z30, Z25, Z7
+	VFMADD231PS  Z30, Z26, Z4
+	VFMADD231PS  Z30, Z27, Z5
+	VFMADD231PS  Z30, Z28, Z2
+	VFMADD231PS  Z30, Z29, Z3
+	VBROADCASTSS 256(R15), Z30
+	VFMADD231PS  Z30, Z24, Z8
+	VFMADD231PS  Z30, Z25, Z9
+	VFMADD231PS  Z30, Z26, Z6
+	VFMADD231PS  Z30, Z27, Z7
+	VFMADD231PS  Z30, Z28, Z4
+	VFMADD231PS  Z30, Z29, Z5
+	VBROADCASTSS 320(R15), Z30
+	VFMADD231PS  Z30, Z24, Z10
+	VFMADD231PS  Z30, Z25, Z11
+	VFMADD231PS  Z30, Z26, Z8
+	VFMADD231PS  Z30, Z27, Z9
+	VFMADD231PS  Z30, Z28, Z6
+	VFMADD231PS  Z30, Z29, Z7
+	VBROADCASTSS 384(R15), Z30
+	VFMADD231PS  Z30, Z24, Z12
+	VFMADD231PS  Z30, Z25, Z13
+	VFMADD231PS  Z30, Z26, Z10
+	VFMADD231PS  Z30, Z27, Z11
+	VFMADD231PS  Z30, Z28, Z8
+	VFMADD231PS  Z30, Z29, Z9
+	VBROADCASTSS 448(R15), Z30
+	VFMADD231PS  Z30, Z24, Z14
+	VFMADD231PS  Z30, Z25, Z15
+	VFMADD231PS  Z30, Z26, Z12
+	VFMADD231PS  Z30, Z27, Z13
+	VFMADD231PS  Z30, Z28, Z10
+	VFMADD231PS  Z30, Z29, Z11
+	VBROADCASTSS 512(R15), Z30
+	VFMADD231PS  Z30, Z24, Z16
+	VFMADD231PS  Z30, Z25, Z17
+	VFMADD231PS  Z30, Z26, Z14
+	VFMADD231PS  Z30, Z27, Z15
+	VFMADD231PS  Z30, Z28, Z12
+	VFMADD231PS  Z30, Z29, Z13
+	VBROADCASTSS 576(R15), Z30
+	VFMADD231PS  Z30, Z24, Z18
+	VFMADD231PS  Z30, Z25, Z19
+	VFMADD231PS  Z30, Z26, Z16
+	VFMADD231PS  Z30, Z27, Z17
+	VFMADD231PS  Z30, Z28, Z14
+	VFMADD231PS  Z30, Z29, Z15
+	VBROADCASTSS 640(R15), Z30
+	VFMADD231PS  Z30, Z24, Z20
+	VFMADD231PS  Z30, Z25, Z21
+	VFMADD231PS  Z30, Z26, Z18
+	VFMADD231PS  Z30, Z27, Z19
+	VFMADD231PS  Z30, Z28, Z16
+	VFMADD231PS  Z30, Z29, Z17
+	VBROADCASTSS 704(R15), Z30
+	VFMADD231PS  Z30, Z24, Z22
+	VFMADD231PS  Z30, Z25, Z23
+	VFMADD231PS  Z30, Z26, Z20
+	VFMADD231PS  Z30, Z27, Z21
+	VFMADD231PS  Z30, Z28, Z18
+	VFMADD231PS  Z30, Z29, Z19
+	VBROADCASTSS 768(R15), Z24
+	VFMADD231PS  Z24, Z26, Z22
+	VFMADD231PS  Z24, Z27, Z23
+	VFMADD231PS  Z24, Z28, Z20
+	VFMADD231PS  Z24, Z29, Z21
+	VBROADCASTSS 832(R15), Z24
+	VFMADD231PS  Z24, Z28, Z22
+	VFMADD231PS  Z24, Z29, Z23
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	ADDQ         $0x00000180, R12
+	ADDQ         $0x18, R13
+	CMPQ         R13, R14
+	JB           step467
+	MOVQ         SI, product_ahead+0(AX)
+	MOVQ         R8, product_ahead+8(AX)
+	MOVQ         R10, product_ahead+16(AX)
+	MOVQ         product_sums+0(AX), SI
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z1, 64(SI)
+	VMOVUPS      Z2, 128(SI)
+	VMOVUPS      Z3, 192(SI)
+	VMOVUPS      Z4, 256(SI)
+	VMOVUPS      Z5, 320(SI)
+	VMOVUPS      Z6, 384(SI)
+	VMOVUPS      Z7, 448(SI)
+	VMOVUPS      Z8, 512(SI)
+	VMOVUPS      Z9, 576(SI)
+	VMOVUPS      Z10, 640(SI)
+	VMOVUPS      Z11, 704(SI)
+	VMOVUPS      Z12, 768(SI)
+	VMOVUPS      Z13, 832(SI)
+	VMOVUPS      Z14, 896(SI)
+	VMOVUPS      Z15, 960(SI)
+	VMOVUPS      Z16, 1024(SI)
+	VMOVUPS      Z17, 1088(SI)
+	VMOVUPS      Z18, 1152(SI)
+	VMOVUPS      Z19, 1216(SI)
+	VMOVUPS      Z20, 1280(SI)
+	VMOVUPS      Z21, 1344(SI)
+	VMOVUPS      Z22, 1408(SI)
+	VMOVUPS      Z23, 1472(SI)
+	JMP          end466
+
+else465:
+	CMPQ DX, $0x04
+	JLE  else468
+
+	// 8 rows by 2 vectors
+	MOVQ    product_bias+0(AX), SI
+	VMOVUPS (SI), Z0
+	VMOVUPS 64(SI), Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z1, Z3
+	VMOVAPS Z0, Z4
+	VMOVAPS Z1, Z5
+	VMOVAPS Z0, Z6
+	VMOVAPS Z1, Z7
+	VMOVAPS Z0, Z8
+	VMOVAPS Z1, Z9
+	VMOVAPS Z0, Z10
+	VMOVAPS Z1, Z11
+	VMOVAPS Z0, Z12
+	VMOVAPS Z1, Z13
+	VMOVAPS Z0, Z14
+	VMOVAPS Z1, Z15
+	MOVQ    product_ahead+0(AX), SI
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
+
+step470:
+	MOVQ         (R13), R15
+	LEAQ         (CX)(R15*4), R15
+	VMOVUPS      (R12), Z16
+	VMOVUPS      64(R12), Z17
+	VMOVUPS      128(R12), Z18
+	VMOVUPS      192(R12), Z19
+	VMOVUPS      256(R12), Z20
+	VMOVUPS      320(R12), Z21
+	VBROADCASTSS (R15), Z22
+	VFMADD231PS  Z22, Z16, Z0
+	VFMADD231PS  Z22, Z17, Z1
+	VBROADCASTSS 64(R15), Z22
+	VFMADD231PS  Z22, Z16, Z2
+	VFMADD231PS  Z22, Z17, Z3
+	VFMADD231PS  Z22, Z18, Z0
+	VFMADD231PS  Z22, Z19, Z1
+	VBROADCASTSS 128(R15), Z22
+	VFMADD231PS  Z22, Z16, Z4
+	VFMADD231PS  Z22, Z17, Z5
+	VFMADD231PS  Z22, Z18, Z2
+	VFMADD231PS  Z22, Z19, Z3
+	VFMADD231PS  Z22, Z20, Z0
+	VFMADD231PS  Z22, Z21, Z1
+	VBROADCASTSS 192(R15), Z22
+	VFMADD231PS  Z22, Z16, Z6
+	VFMADD231PS  Z22, Z17, Z7
+	VFMADD231PS  Z22, Z18, Z4
+	VFMADD231PS  Z22, Z19, Z5
+	VFMADD231PS  Z22, Z20, Z2
+	VFMADD231PS  Z22, Z21, Z3
+	VBROADCASTSS 256(R15), Z22
+	VFMADD231PS  Z22, Z16, Z8
+	VFMADD231PS  Z22, Z17, Z9
+	VFMADD231PS  Z22, Z18, Z6
+	VFMADD231PS  Z22, Z19, Z7
+	VFMADD231PS  Z22, Z20, Z4
+	VFMADD231PS  Z22, Z21, Z5
+	VBROADCASTSS 320(R15), Z22
+	VFMADD231PS  Z22, Z16, Z10
+	VFMADD231PS  Z22, Z17, Z11
+	VFMADD231PS  Z22, Z18, Z8
+	VFMADD231PS  Z22, Z19, Z9
+	VFMADD231PS  Z22, Z20, Z6
+	VFMADD231PS  Z22, Z21, Z7
+	VBROADCASTSS 384(R15), Z22
+	VFMADD231PS  Z22, Z16, Z12
+	VFMADD231PS  Z22, Z17, Z13
+	VFMADD231PS  Z22, Z18, Z10
+	VFMADD231PS  Z22, Z19, Z11
+	VFMADD231PS  Z22, Z20, Z8
+	VFMADD231PS  Z22, Z21, Z9
+	VBROADCASTSS 448(R15), Z22
+	VFMADD231PS  Z22, Z16, Z14
+	VFMADD231PS  Z22, Z17, Z15
+	VFMADD231PS  Z22, Z18, Z12
+	VFMADD231PS  Z22, Z19, Z13
+	VFMADD231PS  Z22, Z20, Z10
+	VFMADD231PS  Z22, Z21, Z11
+	VBROADCASTSS 512(R15), Z16
+	VFMADD231PS  Z16, Z18, Z14
+	VFMADD231PS  Z16, Z19, Z15
+	VFMADD231PS  Z16, Z20, Z12
+	VFMADD231PS  Z16, Z21, Z13
+	VBROADCASTSS 576(R15), Z16
+	VFMADD231PS  Z16, Z20, Z14
+	VFMADD231PS  Z16, Z21, Z15
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	ADDQ         $0x00000180, R12
+	ADDQ         $0x18, R13
+	CMPQ         R13, R14
+	JB           step470
+	MOVQ         SI, product_ahead+0(AX)
+	MOVQ         R8, product_ahead+8(AX)
+	MOVQ         R10, product_ahead+16(AX)
+	MOVQ         product_sums+0(AX), SI
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z1, 64(SI)
+	VMOVUPS      Z2, 128(SI)
+	VMOVUPS      Z3, 192(SI)
+	VMOVUPS      Z4, 256(SI)
+	VMOVUPS      Z5, 320(SI)
+	VMOVUPS      Z6, 384(SI)
+	VMOVUPS      Z7, 448(SI)
+	VMOVUPS      Z8, 512(SI)
+	VMOVUPS      Z9, 576(SI)
+	VMOVUPS      Z10, 640(SI)
+	VMOVUPS      Z11, 704(SI)
+	VMOVUPS      Z12, 768(SI)
+	VMOVUPS      Z13, 832(SI)
+	VMOVUPS      Z14, 896(SI)
+	VMOVUPS      Z15, 960(SI)
+	JMP          end469
+
+else468:
+	// 4 rows by 2 vectors
+	MOVQ    product_bias+0(AX), SI
+	VMOVUPS (SI), Z0
+	VMOVUPS 64(SI), Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z1, Z3
+	VMOVAPS Z0, Z4
+	VMOVAPS Z1, Z5
+	VMOVAPS Z0, Z6
+	VMOVAPS Z1, Z7
+	MOVQ    product_ahead+0(AX), SI
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
+
+step471:
+	MOVQ         (R13), R15
+	LEAQ         (CX)(R15*4), R15
+	VMOVUPS      (R12), Z8
+	VMOVUPS      64(R12), Z9
+	VMOVUPS      128(R12), Z10
+	VMOVUPS      192(R12), Z11
+	VMOVUPS      256(R12), Z12
+	VMOVUPS      320(R12), Z13
+	VBROADCASTSS (R15), Z14
+	VFMADD231PS  Z14, Z8, Z0
+	VFMADD231PS  Z14, Z9, Z1
+	VBROADCASTSS 64(R15), Z14
+	VFMADD231PS  Z14, Z8, Z2
+	VFMADD231PS  Z14, Z9, Z3
+	VFMADD231PS  Z14, Z10, Z0
+	VFMADD231PS  Z14, Z11, Z1
+	VBROADCASTSS 128(R15), Z14
+	VFMADD231PS  Z14, Z8, Z4
+	VFMADD231PS  Z14, Z9, Z5
+	VFMADD231PS  Z14, Z10, Z2
+	VFMADD231PS  Z14, Z11, Z3
+	VFMADD231PS  Z14, Z12, Z0
+	VFMADD231PS  Z14, Z13, Z1
+	VBROADCASTSS 192(R15), Z14
+	VFMADD231PS  Z14, Z8, Z6
+	VFMADD231PS  Z14, Z9, Z7
+	VFMADD231PS  Z14, Z10, Z4
+	VFMADD231PS  Z14, Z11, Z5
+	VFMADD231PS  Z14, Z12, Z2
+	VFMADD231PS  Z14, Z13, Z3
+	VBROADCASTSS 256(R15), Z8
+	VFMADD231PS  Z8, Z10, Z6
+	VFMADD231PS  Z8, Z11, Z7
+	VFMADD231PS  Z8, Z12, Z4
+	VFMADD231PS  Z8, Z13, Z5
+	VBROADCASTSS 320(R15), Z8
+	VFMADD231PS  Z8, Z12, Z6
+	VFMADD231PS  Z8, Z13, Z7
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	ADDQ         $0x00000180, R12
+	ADDQ         $0x18, R13
+	CMPQ         R13, R14
+	JB           step471
+	MOVQ         SI, product_ahead+0(AX)
+	MOVQ         R8, product_ahead+8(AX)
+	MOVQ         R10, product_ahead+16(AX)
+	MOVQ         product_sums+0(AX), SI
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z1, 64(SI)
+	VMOVUPS      Z2, 128(SI)
+	VMOVUPS      Z3, 192(SI)
+	VMOVUPS      Z4, 256(SI)
+	VMOVUPS      Z5, 320(SI)
+	VMOVUPS      Z6, 384(SI)
+	VMOVUPS      Z7, 448(SI)
+
+end469:
+end466:
+	MOVQ         $0x0000000c, SI
+	CMPQ         DX, SI
+	CMOVQLT      DX, SI
+	MOVQ         product_columns+0(AX), DI
+	SUBQ         $0x10, DI
+	CMPQ         DI, $0x10
+	JNE          else472
+	VBROADCASTSS x3f800000<>+0(SB), Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z1
+	MOVQ         product_gate+0(AX), DI
+	TESTQ        DI, DI
+	JEQ          else474
+	VMOVUPS      (DI), Z0
+	VMOVAPS      Z0, Z0
+	VMOVUPS      64(DI), Z1
+	VMOVAPS      Z1, Z1
+	JMP          end475
+
+else474:
+end475:
+	MOVQ         product_sums+0(AX), DI
+	MOVQ         product_dst+0(AX), R8
+	MOVQ         product_stride+0(AX), R9
+	SHLQ         $0x02, R9
+	VBROADCASTSS x00000000<>+0(SB), Z2
+	MOVQ         product_mask+0(AX), R10
+	TESTQ        R10, R10
+	JEQ          else476
+	MOVQ         product_add+0(AX), R11
+	TESTQ        R11, R11
+	JEQ          else478
+
+row480:
+	VMULPS  (DI), Z0, Z3
+	VMOVUPS (R10)(BX*1), Z4
+	VCMPPS  $0x11, Z4, Z2, K1
+	VMOVAPS Z2, Z4
+	VMOVAPS Z3, K1, Z4
+	VMOVUPS (R11)(BX*1), Z3
+	VADDPS  Z3, Z4, Z3
+	VMOVUPS Z3, (R8)(BX*1)
+	VMULPS  64(DI), Z1, Z3
+	VMOVUPS 64(R10)(BX*1), Z4
+	VCMPPS  $0x11, Z4, Z2, K1
+	VMOVAPS Z2, Z4
+	VMOVAPS Z3, K1, Z4
+	VMOVUPS 64(R11)(BX*1), Z3
+	VADDPS  Z3, Z4, Z3
+	VMOVUPS Z3, 64(R8)(BX*1)
+	ADDQ    $0x00000080, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row480
+	JMP     end479
+
+else478:
+row481:
+	VMULPS  (DI), Z0, Z3
+	VMOVUPS (R10)(BX*1), Z4
+	VCMPPS  $0x11, Z4, Z2, K1
+	VMOVAPS Z2, Z4
+	VMOVAPS Z3, K1, Z4
+	VMOVUPS Z4, (R8)(BX*1)
+	VMULPS  64(DI), Z1, Z3
+	VMOVUPS 64(R10)(BX*1), Z4
+	VCMPPS  $0x11, Z4, Z2, K1
+	VMOVAPS Z2, Z4
+	VMOVAPS Z3, K1, Z4
+	VMOVUPS Z4, 64(R8)(BX*1)
+	ADDQ    $0x00000080, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row481
+
+end479:
+	JMP end477
+
+else476:
+	MOVQ  product_add+0(AX), R10
+	TESTQ R10, R10
+	JEQ   else482
+
+row484:
+	VMULPS  (DI), Z0, Z2
+	VMOVUPS (R10)(BX*1), Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, (R8)(BX*1)
+	VMULPS  64(DI), Z1, Z2
+	VMOVUPS 64(R10)(BX*1), Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, 64(R8)(BX*1)
+	ADDQ    $0x00000080, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row484
+	JMP     end483
+
+else482:
+row485:
+	VMULPS  (DI), Z0, Z2
+	VMOVUPS Z2, (R8)(BX*1)
+	VMULPS  64(DI), Z1, Z2
+	VMOVUPS Z2, 64(R8)(BX*1)
+	ADDQ    $0x00000080, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row485
+
+end483:
+end477:
+	JMP end473
+
+else472:
+	CMPQ         DI, $0x04
+	JNE          else486
+	VBROADCASTSS x3f800000<>+0(SB), Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z1
+	MOVQ         product_gate+0(AX), DI
+	TESTQ        DI, DI
+	JEQ          else488
+	VMOVUPS      (DI), Z0
+	VMOVAPS      Z0, Z0
+	VMOVUPS      64(DI), X1
+	VMOVAPS      Z1, Z1
+	JMP          end489
+
+else488:
+end489:
+	MOVQ         product_sums+0(AX), DI
+	MOVQ         product_dst+0(AX), R8
+	MOVQ         product_stride+0(AX), R9
+	SHLQ         $0x02, R9
+	VBROADCASTSS x00000000<>+0(SB), Z2
+	MOVQ         product_mask+0(AX), R10
+	TESTQ        R10, R10
+	JEQ          else490
+	MOVQ         product_add+0(AX), R11
+	TESTQ        R11, R11
+	JEQ          else492
+
+row494:
+	VMULPS  (DI), Z0, Z3
+	VMOVUPS (R10)(BX*1), Z4
+	VCMPPS  $0x11, Z4, Z2, K1
+	VMOVAPS Z2, Z4
+	VMOVAPS Z3, K1, Z4
+	VMOVUPS (R11)(BX*1), Z3
+	VADDPS  Z3, Z4, Z3
+	VMOVUPS Z3, (R8)(BX*1)
+	VMULPS  64(DI), Z1, Z3
+	VMOVUPS 64(R10)(BX*1), X4
+	VCMPPS  $0x11, Z4, Z2, K1
+	VMOVAPS Z2, Z4
+	VMOVAPS Z3, K1, Z4
+	VMOVUPS 64(R11)(BX*1), X3
+	VADDPS  Z3, Z4, Z3
+	VMOVUPS X3, 64(R8)(BX*1)
+	ADDQ    $0x00000080, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row494
+	JMP     end493
+
+else492:
+row495:
+	VMULPS  (DI), Z0, Z3
+	VMOVUPS (R10)(BX*1), Z4
+	VCMPPS  $0x11, Z4, Z2, K1
+	VMOVAPS Z2, Z4
+	VMOVAPS Z3, K1, Z4
+	VMOVUPS Z4, (R8)(BX*1)
+	VMULPS  64(DI), Z1, Z3
+	VMOVUPS 64(R10)(BX*1), X4
+	VCMPPS  $0x11, Z4, Z2, K1
+	VMOVAPS Z2, Z4
+	VMOVAPS Z3, K1, Z4
+	VMOVUPS X4, 64(R8)(BX*1)
+	ADDQ    $0x00000080, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row495
+
+end493:
+	JMP end491
+
+else490:
+	MOVQ  product_add+0(AX), R10
+	TESTQ R10, R10
+	JEQ   else496
+
+row498:
+	VMULPS  (DI), Z0, Z2
+	VMOVUPS (R10)(BX*1), Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, (R8)(BX*1)
+	VMULPS  64(DI), Z1, Z2
+	VMOVUPS 64(R10)(BX*1), X3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS X2, 64(R8)(BX*1)
+	ADDQ    $0x00000080, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row498
+	JMP     end497
+
+else496:
+row499:
+	VMULPS  (DI), Z0, Z2
+	VMOVUPS Z2, (R8)(BX*1)
+	VMULPS  64(DI), Z1, Z2
+	VMOVUPS X2, 64(R8)(BX*1)
+	ADDQ    $0x00000080, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row499
+
+end497:
+end491:
+	JMP end487
+
+else486:
+	VMOVQ        DI, X0
+	VMOVUPS      lanes<>+0(SB), Z1
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     Z1, Z0, K1
+	VBROADCASTSS x3f800000<>+0(SB), Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z1
+	MOVQ         product_gate+0(AX), DI
+	TESTQ        DI, DI
+	JEQ          else500
+	VMOVUPS      (DI), Z0
+	VMOVAPS      Z0, Z0
+	VMOVUPS.Z    64(DI), K1, Z1
+	VMOVAPS      Z1, Z1
+	JMP          end501
+
+else500:
+end501:
+	MOVQ         product_sums+0(AX), DI
+	MOVQ         product_dst+0(AX), R8
+	MOVQ         product_stride+0(AX), R9
+	SHLQ         $0x02, R9
+	VBROADCASTSS x00000000<>+0(SB), Z2
+	MOVQ         product_mask+0(AX), R10
+	TESTQ        R10, R10
+	JEQ          else502
+	MOVQ         product_add+0(AX), R11
+	TESTQ        R11, R11
+	JEQ          else504
+
+row506:
+	VMULPS    (DI), Z0, Z3
+	VMOVUPS   (R10)(BX*1), Z4
+	VCMPPS    $0x11, Z4, Z2, K2
+	VMOVAPS   Z2, Z4
+	VMOVAPS   Z3, K2, Z4
+	VMOVUPS   (R11)(BX*1), Z3
+	VADDPS    Z3, Z4, Z3
+	VMOVUPS   Z3, (R8)(BX*1)
+	VMULPS    64(DI), Z1, Z3
+	VMOVUPS.Z 64(R10)(BX*1), K1, Z4
+	VCMPPS    $0x11, Z4, Z2, K2
+	VMOVAPS   Z2, Z4
+	VMOVAPS   Z3, K2, Z4
+	VMOVUPS.Z 64(R11)(BX*1), K1, Z3
+	VADDPS    Z3, Z4, Z3
+	VMOVUPS   Z3, K1, 64(R8)(BX*1)
+	ADDQ      $0x00000080, DI
+	ADDQ      R9, BX
+	DECQ      SI
+	JG        row506
+	JMP       end505
+
+else504:
+row507:
+	VMULPS    (DI), Z0, Z3
+	VMOVUPS   (R10)(BX*1), Z4
+	VCMPPS    $0x11, Z4, Z2, K2
+	VMOVAPS   Z2, Z4
+	VMOVAPS   Z3, K2, Z4
+	VMOVUPS   Z4, (R8)(BX*1)
+	VMULPS    64(DI), Z1, Z3
+	VMOVUPS.Z 64(R10)(BX*1), K1, Z4
+	VCMPPS    $0x11, Z4, Z2, K2
+	VMOVAPS   Z2, Z4
+	VMOVAPS   Z3, K2, Z4
+	VMOVUPS   Z4, K1, 64(R8)(BX*1)
+	ADDQ      $0x00000080, DI
+	ADDQ      R9, BX
+	DECQ      SI
+	JG        row507
+
+end505:
+	JMP end503
+
+else502:
+	MOVQ  product_add+0(AX), R10
+	TESTQ R10, R10
+	JEQ   else508
+
+row510:
+	VMULPS    (DI), Z0, Z2
+	VMOVUPS   (R10)(BX*1), Z3
+	VADDPS    Z3, Z2, Z2
+	VMOVUPS   Z2, (R8)(BX*1)
+	VMULPS    64(DI), Z1, Z2
+	VMOVUPS.Z 64(R10)(BX*1), K1, Z3
+	VADDPS    Z3, Z2, Z2
+	VMOVUPS   Z2, K1, 64(R8)(BX*1)
+	ADDQ      $0x00000080, DI
+	ADDQ      R9, BX
+	DECQ      SI
+	JG        row510
+	JMP       end509
+
+else508:
+row511:
+	VMULPS  (DI), Z0, Z2
+	VMOVUPS Z2, (R8)(BX*1)
+	VMULPS  64(DI), Z1, Z2
+	VMOVUPS Z2, K1, 64(R8)(BX*1)
+	ADDQ    $0x00000080, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row511
+
+end509:
+end503:
+end487:
+end473:
+	ADDQ $0x00000300, CX
+	SUBQ $0x0c, DX
+	JG   tile464
+	JMP  end463
+
+else462:
+tile512:
+	CMPQ DX, $0x10
+	JLE  else513
+
+	// 24 rows by 1 vectors
+	MOVQ    product_bias+0(AX), SI
+	VMOVUPS (SI), Z0
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	VMOVAPS Z0, Z4
+	VMOVAPS Z0, Z5
+	VMOVAPS Z0, Z6
+	VMOVAPS Z0, Z7
+	VMOVAPS Z0, Z8
+	VMOVAPS Z0, Z9
+	VMOVAPS Z0, Z10
+	VMOVAPS Z0, Z11
+	VMOVAPS Z0, Z12
+	VMOVAPS Z0, Z13
+	VMOVAPS Z0, Z14
+	VMOVAPS Z0, Z15
+	VMOVAPS Z0, Z16
+	VMOVAPS Z0, Z17
+	VMOVAPS Z0, Z18
+	VMOVAPS Z0, Z19
+	VMOVAPS Z0, Z20
+	VMOVAPS Z0, Z21
+	VMOVAPS Z0, Z22
+	VMOVAPS Z0, Z23
+	MOVQ    product_ahead+0(AX), SI
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
+
+step515:
+	MOVQ         (R13), R15
+	LEAQ         (CX)(R15*4), R15
+	VMOVUPS      (R12), Z24
+	VMOVUPS      64(R12), Z25
+	VMOVUPS      128(R12), Z26
+	VBROADCASTSS (R15), Z27
+	VFMADD231PS  Z27, Z24, Z0
+	VBROADCASTSS 64(R15), Z27
+	VFMADD231PS  Z27, Z24, Z1
+	VFMADD231PS  Z27, Z25, Z0
+	VBROADCASTSS 128(R15), Z27
+	VFMADD231PS  Z27, Z24, Z2
+	VFMADD231PS  Z27, Z25, Z1
+	VFMADD231PS  Z27, Z26, Z0
+	VBROADCASTSS 192(R15), Z27
+	VFMADD231PS  Z27, Z24, Z3
+	VFMADD231PS  Z27, Z25, Z2
+	VFMADD231PS  Z27, Z26, Z1
+	VBROADCASTSS 256(R15), Z27
+	VFMADD231PS  Z27, Z24, Z4
+	VFMADD231PS  Z27, Z25, Z3
+	VFMADD231PS  Z27, Z26, Z2
+	VBROADCASTSS 320(R15), Z27
+	VFMADD231PS  Z27, Z24, Z5
+	VFMADD231PS  Z27, Z25, Z4
+	VFMADD231PS  Z27, Z26, Z3
+	VBROADCASTSS 384(R15), Z27
+	VFMADD231PS  Z27, Z24, Z6
+	VFMADD231PS  Z27, Z25, Z5
+	VFMADD231PS  Z27, Z26, Z4
+	VBROADCASTSS 448(R15), Z27
+	VFMADD231PS  Z27, Z24, Z7
+	VFMADD231PS  Z27, Z25, Z6
+	VFMADD231PS  Z27, Z26, Z5
+	VBROADCASTSS 512(R15), Z27
+	VFMADD231PS  Z27, Z24, Z8
+	VFMADD231PS  Z27, Z25, Z7
+	VFMADD231PS  Z27, Z26, Z6
+	VBROADCASTSS 576(R15), Z27
+	VFMADD231PS  Z27, Z24, Z9
+	VFMADD231PS  Z27, Z25, Z8
+	VFMADD231PS  Z27, Z26, Z7
+	VBROADCASTSS 640(R15), Z27
+	VFMADD231PS  Z27, Z24, Z10
+	VFMADD231PS  Z27, Z25, Z9
+	VFMADD231PS  Z27, Z26, Z8
+	VBROADCASTSS 704(R15), Z27
+	VFMADD231PS  Z27, Z24, Z11
+	VFMADD231PS  Z27, Z25, Z10
+	VFMADD231PS  Z27, Z26, Z9
+	VBROADCASTSS 768(R15), Z27
+	VFMADD231PS  Z27, Z24, Z12
+	VFMADD231PS  Z27, Z25, Z11
+	VFMADD231PS  Z27, Z26, Z10
+	VBROADCASTSS 832(R15), Z27
+	VFMADD231PS  Z27, Z24, Z13
+	VFMADD231PS  Z27, Z25, Z12
+	VFMADD231PS  Z27, Z26, Z11
+	VBROADCASTSS 896(R15), Z27
+	VFMADD231PS  Z27, Z24, Z14
+	VFMADD231PS  Z27, Z25, Z13
+	VFMADD231PS  Z27, Z26, Z12
+	VBROADCASTSS 960(R15), Z27
+	VFMADD231PS  Z27, Z24, Z15
+	VFMADD231PS  Z27, Z25, Z14
+	VFMADD231PS  Z27, Z26, Z13
+	VBROADCASTSS 1024(R15), Z27
+	VFMADD231PS  Z27, Z24, Z16
+	VFMADD231PS  Z27, Z25, Z15
+	VFMADD231PS  Z27, Z26, Z14
+	VBROADCASTSS 1088(R15), Z27
+	VFMADD231PS  Z27, Z24, Z17
+	VFMADD231PS  Z27, Z25, Z16
+	VFMADD231PS  Z27, Z26, Z15
+	VBROADCASTSS 1152(R15), Z27
+	VFMADD231PS  Z27, Z24, Z18
+	VFMADD231PS  Z27, Z25, Z17
+	VFMADD231PS  Z27, Z26, Z16
+	VBROADCASTSS 1216(R15), Z27
+	VFMADD231PS  Z27, Z24, Z19
+	VFMADD231PS  Z27, Z25, Z18
+	VFMADD231PS  Z27, Z26, Z17
+	VBROADCASTSS 1280(R15), Z27
+	VFMADD231PS  Z27, Z24, Z20
+	VFMADD231PS  Z27, Z25, Z19
+	VFMADD231PS  Z27, Z26, Z18
+	VBROADCASTSS 1344(R15), Z27
+	VFMADD231PS  Z27, Z24, Z21
+	VFMADD231PS  Z27, Z25, Z20
+	VFMADD231PS  Z27, Z26, Z19
+	VBROADCASTSS 1408(R15), Z27
+	VFMADD231PS  Z27, Z24, Z22
+	VFMADD231PS  Z27, Z25, Z21
+	VFMADD231PS  Z27, Z26, Z20
+	VBROADCASTSS 1472(R15), Z27
+	VFMADD231PS  Z27, Z24, Z23
+	VFMADD231PS  Z27, Z25, Z22
+	VFMADD231PS  Z27, Z26, Z21
+	VBROADCASTSS 1536(R15), Z24
+	VFMADD231PS  Z24, Z25, Z23
+	VFMADD231PS  Z24, Z26, Z22
+	VBROADCASTSS 1600(R15), Z24
+	VFMADD231PS  Z24, Z26, Z23
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	ADDQ         $0x000000c0, R12
+	ADDQ         $0x18, R13
+	CMPQ         R13, R14
+	JB           step515
+	MOVQ         SI, product_ahead+0(AX)
+	MOVQ         R8, product_ahead+8(AX)
+	MOVQ         R10, product_ahead+16(AX)
+	MOVQ         product_sums+0(AX), SI
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z1, 64(SI)
+	VMOVUPS      Z2, 128(SI)
+	VMOVUPS      Z3, 192(SI)
+	VMOVUPS      Z4, 256(SI)
+	VMOVUPS      Z5, 320(SI)
+	VMOVUPS      Z6, 384(SI)
+	VMOVUPS      Z7, 448(SI)
+	VMOVUPS      Z8, 512(SI)
+	VMOVUPS      Z9, 576(SI)
+	VMOVUPS      Z10, 640(SI)
+	VMOVUPS      Z11, 704(SI)
+	VMOVUPS      Z12, 768(SI)
+	VMOVUPS      Z13, 832(SI)
+	VMOVUPS      Z14, 896(SI)
+	VMOVUPS      Z15, 960(SI)
+	VMOVUPS      Z16, 1024(SI)
+	VMOVUPS      Z17, 1088(SI)
+	VMOVUPS      Z18, 1152(SI)
+	VMOVUPS      Z19, 1216(SI)
+	VMOVUPS      Z20, 1280(SI)
+	VMOVUPS      Z21, 1344(SI)
+	VMOVUPS      Z22, 1408(SI)
+	VMOVUPS      Z23, 1472(SI)
+	JMP          end514
+
+else513:
+	CMPQ DX, $0x08
+	JLE  else516
+
+	// 16 rows by 1 vectors
+	MOVQ    product_bias+0(AX), SI
+	VMOVUPS (SI), Z0
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	VMOVAPS Z0, Z4
+	VMOVAPS Z0, Z5
+	VMOVAPS Z0, Z6
+	VMOVAPS Z0, Z7
+	VMOVAPS Z0, Z8
+	VMOVAPS Z0, Z9
+	VMOVAPS Z0, Z10
+	VMOVAPS Z0, Z11
+	VMOVAPS Z0, Z12
+	VMOVAPS Z0, Z13
+	VMOVAPS Z0, Z14
+	VMOVAPS Z0, Z15
+	MOVQ    product_ahead+0(AX), SI
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
+
+step518:
+	MOVQ         (R13), R15
+	LEAQ         (CX)(R15*4), R15
+	VMOVUPS      (R12), Z16
+	VMOVUPS      64(R12), Z17
+	VMOVUPS      128(R12), Z18
+	VBROADCASTSS (R15), Z19
+	VFMADD231PS  Z19, Z16, Z0
+	VBROADCASTSS 64(R15), Z19
+	VFMADD231PS  Z19, Z16, Z1
+	VFMADD231PS  Z19, Z17, Z0
+	VBROADCASTSS 128(R15), Z19
+	VFMADD231PS  Z19, Z16, Z2
+	VFMADD231PS  Z19, Z17, Z1
+	VFMADD231PS  Z19, Z18, Z0
+	VBROADCASTSS 192(R15), Z19
+	VFMADD231PS  Z19, Z16, Z3
+	VFMADD231PS  Z19, Z17, Z2
+	VFMADD231PS  Z19, Z18, Z1
+	VBROADCASTSS 256(R15), Z19
+	VFMADD231PS  Z19, Z16, Z4
+	VFMADD231PS  Z19, Z17, Z3
+	VFMADD231PS  Z19, Z18, Z2
+	VBROADCASTSS 320(R15), Z19
+	VFMADD231PS  Z19, Z16, Z5
+	VFMADD231PS  Z19, Z17, Z4
+	VFMADD231PS  Z19, Z18, Z3
+	VBROADCASTSS 384(R15), Z19
+	VFMADD231PS  Z19, Z16, Z6
+	VFMADD231PS  Z19, Z17, Z5
+	VFMADD231PS  Z19, Z18, Z4
+	VBROADCASTSS 448(R15), Z19
+	VFMADD231PS  Z19, Z16, Z7
+	VFMADD231PS  Z19, Z17, Z6
+	VFMADD231PS  Z19, Z18, Z5
+	VBROADCASTSS 512(R15), Z19
+	VFMADD231PS  Z19, Z16, Z8
+	VFMADD231PS  Z19, Z17, Z7
+	VFMADD231PS  Z19, Z18, Z6
+	VBROADCASTSS 576(R15), Z19
+	VFMADD231PS  Z19, Z16, Z9
+	VFMADD231PS  Z19, Z17, Z8
+	VFMADD231PS  Z19, Z18, Z7
+	VBROADCASTSS 640(R15), Z19
+	VFMADD231PS  Z19, Z16, Z10
+	VFMADD231PS  Z19, Z17, Z9
+	VFMADD231PS  Z19, Z18, Z8
+	VBROADCASTSS 704(R15), Z19
+	VFMADD231PS  Z19, Z16, Z11
+	VFMADD231PS  Z19, Z17, Z10
+	VFMADD231PS  Z19, Z18, Z9
+	VBROADCASTSS 768(R15), Z19
+	VFMADD231PS  Z19, Z16, Z12
+	VFMADD231PS  Z19, Z17, Z11
+	VFMADD231PS  Z19, Z18, Z10
+	VBROADCASTSS 832(R15), Z19
+	VFMADD231PS  Z19, Z16, Z13
+	VFMADD231PS  Z19, Z17, Z12
+	VFMADD231PS  Z19, Z18, Z11
+	VBROADCASTSS 896(R15), Z19
+	VFMADD231PS  Z19, Z16, Z14
+	VFMADD231PS  Z19, Z17, Z13
+	VFMADD231PS  Z19, Z18, Z12
+	VBROADCASTSS 960(R15), Z19
+	VFMADD231PS  Z19, Z16, Z15
+	VFMADD231PS  Z19, Z17, Z14
+	VFMADD231PS  Z19, Z18, Z13
+	VBROADCASTSS 1024(R15), Z16
+	VFMADD231PS  Z16, Z17, Z15
+	VFMADD231PS  Z16, Z18, Z14
+	VBROADCASTSS 1088(R15), Z16
+	VFMADD231PS  Z16, Z18, Z15
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	ADDQ         $0x000000c0, R12
+	ADDQ         $0x18, R13
+	CMPQ         R13, R14
+	JB           step518
+	MOVQ         SI, product_ahead+0(AX)
+	MOVQ         R8, product_ahead+8(AX)
+	MOVQ         R10, product_ahead+16(AX)
+	MOVQ         product_sums+0(AX), SI
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z1, 64(SI)
+	VMOVUPS      Z2, 128(SI)
+	VMOVUPS      Z3, 192(SI)
+	VMOVUPS      Z4, 256(SI)
+	VMOVUPS      Z5, 320(SI)
+	VMOVUPS      Z6, 384(SI)
+	VMOVUPS      Z7, 448(SI)
+	VMOVUPS      Z8, 512(SI)
+	VMOVUPS      Z9, 576(SI)
+	VMOVUPS      Z10, 640(SI)
+	VMOVUPS      Z11, 704(SI)
+	VMOVUPS      Z12, 768(SI)
+	VMOVUPS      Z13, 832(SI)
+	VMOVUPS      Z14, 896(SI)
+	VMOVUPS      Z15, 960(SI)
+	JMP          end517
+
+else516:
+	// 8 rows by 1 vectors
+	MOVQ    product_bias+0(AX), SI
+	VMOVUPS (SI), Z0
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	VMOVAPS Z0, Z4
+	VMOVAPS Z0, Z5
+	VMOVAPS Z0, Z6
+	VMOVAPS Z0, Z7
+	MOVQ    product_ahead+0(AX), SI
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
+
+step519:
+	MOVQ         (R13), R15
+	LEAQ         (CX)(R15*4), R15
+	VMOVUPS      (R12), Z8
+	VMOVUPS      64(R12), Z9
+	VMOVUPS      128(R12), Z10
+	VBROADCASTSS (R15), Z11
+	VFMADD231PS  Z11, Z8, Z0
+	VBROADCASTSS 64(R15), Z11
+	VFMADD231PS  Z11, Z8, Z1
+	VFMADD231PS  Z11, Z9, Z0
+	VBROADCASTSS 128(R15), Z11
+	VFMADD231PS  Z11, Z8, Z2
+	VFMADD231PS  Z11, Z9, Z1
+	VFMADD231PS  Z11, Z10, Z0
+	VBROADCASTSS 192(R15), Z11
+	VFMADD231PS  Z11, Z8, Z3
+	VFMADD231PS  Z11, Z9, Z2
+	VFMADD231PS  Z11, Z10, Z1
+	VBROADCASTSS 256(R15), Z11
+	VFMADD231PS  Z11, Z8, Z4
+	VFMADD231PS  Z11, Z9, Z3
+	VFMADD231PS  Z11, Z10, Z2
+	VBROADCASTSS 320(R15), Z11
+	VFMADD231PS  Z11, Z8, Z5
+	VFMADD231PS  Z11, Z9, Z4
+	VFMADD231PS  Z11, Z10, Z3
+	VBROADCASTSS 384(R15), Z11
+	VFMADD231PS  Z11, Z8, Z6
+	VFMADD231PS  Z11, Z9, Z5
+	VFMADD231PS  Z11, Z10, Z4
+	VBROADCASTSS 448(R15), Z11
+	VFMADD231PS  Z11, Z8, Z7
+	VFMADD231PS  Z11, Z9, Z6
+	VFMADD231PS  Z11, Z10, Z5
+	VBROADCASTSS 512(R15), Z8
+	VFMADD231PS  Z8, Z9, Z7
+	VFMADD231PS  Z8, Z10, Z6
+	VBROADCASTSS 576(R15), Z8
+	VFMADD231PS  Z8, Z10, Z7
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	ADDQ         $0x000000c0, R12
+	ADDQ         $0x18, R13
+	CMPQ         R13, R14
+	JB           step519
+	MOVQ         SI, product_ahead+0(AX)
+	MOVQ         R8, product_ahead+8(AX)
+	MOVQ         R10, product_ahead+16(AX)
+	MOVQ         product_sums+0(AX), SI
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z1, 64(SI)
+	VMOVUPS      Z2, 128(SI)
+	VMOVUPS      Z3, 192(SI)
+	VMOVUPS      Z4, 256(SI)
+	VMOVUPS      Z5, 320(SI)
+	VMOVUPS      Z6, 384(SI)
+	VMOVUPS      Z7, 448(SI)
+
+end517:
+end514:
+	MOVQ         $0x00000018, SI
+	CMPQ         DX, SI
+	CMOVQLT      DX, SI
+	MOVQ         product_columns+0(AX), DI
+	SUBQ         $0x00, DI
+	CMPQ         DI, $0x10
+	JNE          else520
+	VBROADCASTSS x3f800000<>+0(SB), Z0
+	MOVQ         product_gate+0(AX), DI
+	TESTQ        DI, DI
+	JEQ          else522
+	VMOVUPS      (DI), Z0
+	VMOVAPS      Z0, Z0
+	JMP          end523
+
+else522:
+end523:
+	MOVQ         product_sums+0(AX), DI
+	MOVQ         product_dst+0(AX), R8
+	MOVQ         product_stride+0(AX), R9
+	SHLQ         $0x02, R9
+	VBROADCASTSS x00000000<>+0(SB), Z1
+	MOVQ         product_mask+0(AX), R10
+	TESTQ        R10, R10
+	JEQ          else524
+	MOVQ         product_add+0(AX), R11
+	TESTQ        R11, R11
+	JEQ          else526
+
+row528:
+	VMULPS  (DI), Z0, Z2
+	VMOVUPS (R10)(BX*1), Z3
+	VCMPPS  $0x11, Z3, Z1, K1
+	VMOVAPS Z1, Z3
+	VMOVAPS Z2, K1, Z3
+	VMOVUPS (R11)(BX*1), Z2
+	VADDPS  Z2, Z3, Z2
+	VMOVUPS Z2, (R8)(BX*1)
+	ADDQ    $0x00000040, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row528
+	JMP     end527
+
+else526:
+row529:
+	VMULPS  (DI), Z0, Z2
+	VMOVUPS (R10)(BX*1), Z3
+	VCMPPS  $0x11, Z3, Z1, K1
+	VMOVAPS Z1, Z3
+	VMOVAPS Z2, K1, Z3
+	VMOVUPS Z3, (R8)(BX*1)
+	ADDQ    $0x00000040, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row529
+
+end527:
+	JMP end525
+
+else524:
+	MOVQ  product_add+0(AX), R10
+	TESTQ R10, R10
+	JEQ   else530
+
+row532:
+	VMULPS  (DI), Z0, Z1
+	VMOVUPS (R10)(BX*1), Z2
+	VADDPS  Z2, Z1, Z1
+	VMOVUPS Z1, (R8)(BX*1)
+	ADDQ    $0x00000040, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row532
+	JMP     end531
+
+else530:
+row533:
+	VMULPS  (DI), Z0, Z1
+	VMOVUPS Z1, (R8)(BX*1)
+	ADDQ    $0x00000040, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row533
+
+end531:
+end525:
+	JMP end521
+
+else520:
+	CMPQ         DI, $0x04
+	JNE          else534
+	VBROADCASTSS x3f800000<>+0(SB), Z0
+	MOVQ         product_gate+0(AX), DI
+	TESTQ        DI, DI
+	JEQ          else536
+	VMOVUPS      (DI), X0
+	VMOVAPS      Z0, Z0
+	JMP          end537
+
+else536:
+end537:
+	MOVQ         product_sums+0(AX), DI
+	MOVQ         product_dst+0(AX), R8
+	MOVQ         product_stride+0(AX), R9
+	SHLQ         $0x02, R9
+	VBROADCASTSS x00000000<>+0(SB), Z1
+	MOVQ         product_mask+0(AX), R10
+	TESTQ        R10, R10
+	JEQ          else538
+	MOVQ         product_add+0(AX), R11
+	TESTQ        R11, R11
+	JEQ          else540
+
+row542:
+	VMULPS  (DI), Z0, Z2
+	VMOVUPS (R10)(BX*1), X3
+	VCMPPS  $0x11, Z3, Z1, K1
+	VMOVAPS Z1, Z3
+	VMOVAPS Z2, K1, Z3
+	VMOVUPS (R11)(BX*1), X2
+	VADDPS  Z2, Z3, Z2
+	VMOVUPS X2, (R8)(BX*1)
+	ADDQ    $0x00000040, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row542
+	JMP     end541
+
+else540:
+row543:
+	VMULPS  (DI), Z0, Z2
+	VMOVUPS (R10)(BX*1), X3
+	VCMPPS  $0x11, Z3, Z1, K1
+	VMOVAPS Z1, Z3
+	VMOVAPS Z2, K1, Z3
+	VMOVUPS X3, (R8)(BX*1)
+	ADDQ    $0x00000040, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row543
+
+end541:
+	JMP end539
+
+else538:
+	MOVQ  product_add+0(AX), R10
+	TESTQ R10, R10
+	JEQ   else544
+
+row546:
+	VMULPS  (DI), Z0, Z1
+	VMOVUPS (R10)(BX*1), X2
+	VADDPS  Z2, Z1, Z1
+	VMOVUPS X1, (R8)(BX*1)
+	ADDQ    $0x00000040, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row546
+	JMP     end545
+
+else544:
+row547:
+	VMULPS  (DI), Z0, Z1
+	VMOVUPS X1, (R8)(BX*1)
+	ADDQ    $0x00000040, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row547
+
+end545:
+end539:
+	JMP end535
+
+else534:
+	VMOVQ        DI, X0
+	VMOVUPS      lanes<>+0(SB), Z1
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     Z1, Z0, K1
+	VBROADCASTSS x3f800000<>+0(SB), Z0
+	MOVQ         product_gate+0(AX), DI
+	TESTQ        DI, DI
+	JEQ          else548
+	VMOVUPS.Z    (DI), K1, Z0
+	VMOVAPS      Z0, Z0
+	JMP          end549
+
+else548:
+end549:
+	MOVQ         product_sums+0(AX), DI
+	MOVQ         product_dst+0(AX), R8
+	MOVQ         product_stride+0(AX), R9
+	SHLQ         $0x02, R9
+	VBROADCASTSS x00000000<>+0(SB), Z1
+	MOVQ         product_mask+0(AX), R10
+	TESTQ        R10, R10
+	JEQ          else550
+	MOVQ         product_add+0(AX), R11
+	TESTQ        R11, R11
+	JEQ          else552
+
+row554:
+	VMULPS    (DI), Z0, Z2
+	VMOVUPS.Z (R10)(BX*1), K1, Z3
+	VCMPPS    $0x11, Z3, Z1, K2
+	VMOVAPS   Z1, Z3
+	VMOVAPS   Z2, K2, Z3
+	VMOVUPS.Z (R11)(BX*1), K1, Z2
+	VADDPS    Z2, Z3, Z2
+	VMOVUPS   Z2, K1, (R8)(BX*1)
+	ADDQ      $0x00000040, DI
+	ADDQ      R9, BX
+	DECQ      SI
+	JG        row554
+	JMP       end553
+
+else552:
+row555:
+	VMULPS    (DI), Z0, Z2
+	VMOVUPS.Z (R10)(BX*1), K1, Z3
+	VCMPPS    $0x11, Z3, Z1, K2
+	VMOVAPS   Z1, Z3
+	VMOVAPS   Z2, K2, Z3
+	VMOVUPS   Z3, K1, (R8)(BX*1)
+	ADDQ      $0x00000040, DI
+	ADDQ      R9, BX
+	DECQ      SI
+	JG        row555
+
+end553:
+	JMP end551
+
+else550:
+	MOVQ  product_add+0(AX), R10
+	TESTQ R10, R10
+	JEQ   else556
+
+row558:
+	VMULPS    (DI), Z0, Z1
+	VMOVUPS.Z (R10)(BX*1), K1, Z2
+	VADDPS    Z2, Z1, Z1
+	VMOVUPS   Z1, K1, (R8)(BX*1)
+	ADDQ      $0x00000040, DI
+	ADDQ      R9, BX
+	DECQ      SI
+	JG        row558
+	JMP       end557
+
+else556:
+row559:
+	VMULPS  (DI), Z0, Z1
+	VMOVUPS Z1, K1, (R8)(BX*1)
+	ADDQ    $0x00000040, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row559
+
+end557:
+end551:
+end535:
+end521:
+	ADDQ $0x00000600, CX
+	SUBQ $0x18, DX
+	JG   tile512
+
+end463:
 	VZEROUPPER
 	RET
 
@@ -3746,11 +7074,11 @@ TEXT ·channelsAVX512(SB), NOSPLIT, $0-8
 	MOVQ product_rows+0(AX), DX
 	XORQ BX, BX
 	CMPQ product_columns+0(AX), $0x10
-	JLE  else262
+	JLE  else560
 
-tile264:
+tile562:
 	CMPQ DX, $0x08
-	JLE  else265
+	JLE  else563
 
 	// 12 rows by 2 vectors
 	MOVQ    product_bias+0(AX), SI
@@ -3779,67 +7107,70 @@ tile264:
 	VMOVAPS Z0, Z22
 	VMOVAPS Z1, Z23
 	MOVQ    product_ahead+0(AX), SI
-	MOVQ    product_ahead+8(AX), DI
-	MOVQ    product_ahead+16(AX), R8
-	MOVQ    product_b+0(AX), R9
-	MOVQ    product_offsets+0(AX), R10
-	MOVQ    product_offsets+8(AX), R11
-	LEAQ    (R10)(R11*8), R11
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
 
-step267:
-	MOVQ         (R10), R12
-	LEAQ         (CX)(R12*4), R12
-	VMOVUPS      (R9), Z24
-	VMOVUPS      64(R9), Z25
-	VBROADCASTSS (R12), Z26
+step565:
+	MOVQ         (R13), R15
+	LEAQ         (CX)(R15*4), R15
+	VMOVUPS      (R12), Z24
+	VMOVUPS      64(R12), Z25
+	VBROADCASTSS (R15), Z26
 	VFMADD231PS  Z26, Z24, Z0
 	VFMADD231PS  Z26, Z25, Z1
-	VBROADCASTSS 4(R12), Z26
+	VBROADCASTSS 4(R15), Z26
 	VFMADD231PS  Z26, Z24, Z2
 	VFMADD231PS  Z26, Z25, Z3
-	VBROADCASTSS 8(R12), Z26
+	VBROADCASTSS 8(R15), Z26
 	VFMADD231PS  Z26, Z24, Z4
 	VFMADD231PS  Z26, Z25, Z5
-	VBROADCASTSS 12(R12), Z26
+	VBROADCASTSS 12(R15), Z26
 	VFMADD231PS  Z26, Z24, Z6
 	VFMADD231PS  Z26, Z25, Z7
-	VBROADCASTSS 16(R12), Z26
+	VBROADCASTSS 16(R15), Z26
 	VFMADD231PS  Z26, Z24, Z8
 	VFMADD231PS  Z26, Z25, Z9
-	VBROADCASTSS 20(R12), Z26
+	VBROADCASTSS 20(R15), Z26
 	VFMADD231PS  Z26, Z24, Z10
 	VFMADD231PS  Z26, Z25, Z11
-	VBROADCASTSS 24(R12), Z26
+	VBROADCASTSS 24(R15), Z26
 	VFMADD231PS  Z26, Z24, Z12
 	VFMADD231PS  Z26, Z25, Z13
-	VBROADCASTSS 28(R12), Z26
+	VBROADCASTSS 28(R15), Z26
 	VFMADD231PS  Z26, Z24, Z14
 	VFMADD231PS  Z26, Z25, Z15
-	VBROADCASTSS 32(R12), Z26
+	VBROADCASTSS 32(R15), Z26
 	VFMADD231PS  Z26, Z24, Z16
 	VFMADD231PS  Z26, Z25, Z17
-	VBROADCASTSS 36(R12), Z26
+	VBROADCASTSS 36(R15), Z26
 	VFMADD231PS  Z26, Z24, Z18
 	VFMADD231PS  Z26, Z25, Z19
-	VBROADCASTSS 40(R12), Z26
+	VBROADCASTSS 40(R15), Z26
 	VFMADD231PS  Z26, Z24, Z20
 	VFMADD231PS  Z26, Z25, Z21
-	VBROADCASTSS 44(R12), Z26
+	VBROADCASTSS 44(R15), Z26
 	VFMADD231PS  Z26, Z24, Z22
 	VFMADD231PS  Z26, Z25, Z23
 	PREFETCHT1   (SI)
-	ADDQ         product_pace+0(AX), SI
-	PREFETCHT1   (DI)
-	ADDQ         product_pace+8(AX), DI
+	ADDQ         DI, SI
 	PREFETCHT1   (R8)
-	ADDQ         product_pace+16(AX), R8
-	ADDQ         $0x00000080, R9
-	ADDQ         $0x08, R10
-	CMPQ         R10, R11
-	JB           step267
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	ADDQ         $0x00000080, R12
+	ADDQ         $0x08, R13
+	CMPQ         R13, R14
+	JB           step565
 	MOVQ         SI, product_ahead+0(AX)
-	MOVQ         DI, product_ahead+8(AX)
-	MOVQ         R8, product_ahead+16(AX)
+	MOVQ         R8, product_ahead+8(AX)
+	MOVQ         R10, product_ahead+16(AX)
 	MOVQ         product_sums+0(AX), SI
 	VMOVUPS      Z0, (SI)
 	VMOVUPS      Z1, 64(SI)
@@ -3865,11 +7196,11 @@ step267:
 	VMOVUPS      Z21, 1344(SI)
 	VMOVUPS      Z22, 1408(SI)
 	VMOVUPS      Z23, 1472(SI)
-	JMP          end266
+	JMP          end564
 
-else265:
+else563:
 	CMPQ DX, $0x04
-	JLE  else268
+	JLE  else566
 
 	// 8 rows by 2 vectors
 	MOVQ    product_bias+0(AX), SI
@@ -3890,55 +7221,58 @@ else265:
 	VMOVAPS Z0, Z14
 	VMOVAPS Z1, Z15
 	MOVQ    product_ahead+0(AX), SI
-	MOVQ    product_ahead+8(AX), DI
-	MOVQ    product_ahead+16(AX), R8
-	MOVQ    product_b+0(AX), R9
-	MOVQ    product_offsets+0(AX), R10
-	MOVQ    product_offsets+8(AX), R11
-	LEAQ    (R10)(R11*8), R11
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
 
-step270:
-	MOVQ         (R10), R12
-	LEAQ         (CX)(R12*4), R12
-	VMOVUPS      (R9), Z16
-	VMOVUPS      64(R9), Z17
-	VBROADCASTSS (R12), Z18
+step568:
+	MOVQ         (R13), R15
+	LEAQ         (CX)(R15*4), R15
+	VMOVUPS      (R12), Z16
+	VMOVUPS      64(R12), Z17
+	VBROADCASTSS (R15), Z18
 	VFMADD231PS  Z18, Z16, Z0
 	VFMADD231PS  Z18, Z17, Z1
-	VBROADCASTSS 4(R12), Z18
+	VBROADCASTSS 4(R15), Z18
 	VFMADD231PS  Z18, Z16, Z2
 	VFMADD231PS  Z18, Z17, Z3
-	VBROADCASTSS 8(R12), Z18
+	VBROADCASTSS 8(R15), Z18
 	VFMADD231PS  Z18, Z16, Z4
 	VFMADD231PS  Z18, Z17, Z5
-	VBROADCASTSS 12(R12), Z18
+	VBROADCASTSS 12(R15), Z18
 	VFMADD231PS  Z18, Z16, Z6
 	VFMADD231PS  Z18, Z17, Z7
-	VBROADCASTSS 16(R12), Z18
+	VBROADCASTSS 16(R15), Z18
 	VFMADD231PS  Z18, Z16, Z8
 	VFMADD231PS  Z18, Z17, Z9
-	VBROADCASTSS 20(R12), Z18
+	VBROADCASTSS 20(R15), Z18
 	VFMADD231PS  Z18, Z16, Z10
 	VFMADD231PS  Z18, Z17, Z11
-	VBROADCASTSS 24(R12), Z18
+	VBROADCASTSS 24(R15), Z18
 	VFMADD231PS  Z18, Z16, Z12
 	VFMADD231PS  Z18, Z17, Z13
-	VBROADCASTSS 28(R12), Z18
+	VBROADCASTSS 28(R15), Z18
 	VFMADD231PS  Z18, Z16, Z14
 	VFMADD231PS  Z18, Z17, Z15
 	PREFETCHT1   (SI)
-	ADDQ         product_pace+0(AX), SI
-	PREFETCHT1   (DI)
-	ADDQ         product_pace+8(AX), DI
+	ADDQ         DI, SI
 	PREFETCHT1   (R8)
-	ADDQ         product_pace+16(AX), R8
-	ADDQ         $0x00000080, R9
-	ADDQ         $0x08, R10
-	CMPQ         R10, R11
-	JB           step270
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	ADDQ         $0x00000080, R12
+	ADDQ         $0x08, R13
+	CMPQ         R13, R14
+	JB           step568
 	MOVQ         SI, product_ahead+0(AX)
-	MOVQ         DI, product_ahead+8(AX)
-	MOVQ         R8, product_ahead+16(AX)
+	MOVQ         R8, product_ahead+8(AX)
+	MOVQ         R10, product_ahead+16(AX)
 	MOVQ         product_sums+0(AX), SI
 	VMOVUPS      Z0, (SI)
 	VMOVUPS      Z1, 64(SI)
@@ -3956,9 +7290,9 @@ step270:
 	VMOVUPS      Z13, 832(SI)
 	VMOVUPS      Z14, 896(SI)
 	VMOVUPS      Z15, 960(SI)
-	JMP          end269
+	JMP          end567
 
-else268:
+else566:
 	// 4 rows by 2 vectors
 	MOVQ    product_bias+0(AX), SI
 	VMOVUPS (SI), Z0
@@ -3970,43 +7304,46 @@ else268:
 	VMOVAPS Z0, Z6
 	VMOVAPS Z1, Z7
 	MOVQ    product_ahead+0(AX), SI
-	MOVQ    product_ahead+8(AX), DI
-	MOVQ    product_ahead+16(AX), R8
-	MOVQ    product_b+0(AX), R9
-	MOVQ    product_offsets+0(AX), R10
-	MOVQ    product_offsets+8(AX), R11
-	LEAQ    (R10)(R11*8), R11
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
 
-step271:
-	MOVQ         (R10), R12
-	LEAQ         (CX)(R12*4), R12
-	VMOVUPS      (R9), Z8
-	VMOVUPS      64(R9), Z9
-	VBROADCASTSS (R12), Z10
+step569:
+	MOVQ         (R13), R15
+	LEAQ         (CX)(R15*4), R15
+	VMOVUPS      (R12), Z8
+	VMOVUPS      64(R12), Z9
+	VBROADCASTSS (R15), Z10
 	VFMADD231PS  Z10, Z8, Z0
 	VFMADD231PS  Z10, Z9, Z1
-	VBROADCASTSS 4(R12), Z10
+	VBROADCASTSS 4(R15), Z10
 	VFMADD231PS  Z10, Z8, Z2
 	VFMADD231PS  Z10, Z9, Z3
-	VBROADCASTSS 8(R12), Z10
+	VBROADCASTSS 8(R15), Z10
 	VFMADD231PS  Z10, Z8, Z4
 	VFMADD231PS  Z10, Z9, Z5
-	VBROADCASTSS 12(R12), Z10
+	VBROADCASTSS 12(R15), Z10
 	VFMADD231PS  Z10, Z8, Z6
 	VFMADD231PS  Z10, Z9, Z7
 	PREFETCHT1   (SI)
-	ADDQ         product_pace+0(AX), SI
-	PREFETCHT1   (DI)
-	ADDQ         product_pace+8(AX), DI
+	ADDQ         DI, SI
 	PREFETCHT1   (R8)
-	ADDQ         product_pace+16(AX), R8
-	ADDQ         $0x00000080, R9
-	ADDQ         $0x08, R10
-	CMPQ         R10, R11
-	JB           step271
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	ADDQ         $0x00000080, R12
+	ADDQ         $0x08, R13
+	CMPQ         R13, R14
+	JB           step569
 	MOVQ         SI, product_ahead+0(AX)
-	MOVQ         DI, product_ahead+8(AX)
-	MOVQ         R8, product_ahead+16(AX)
+	MOVQ         R8, product_ahead+8(AX)
+	MOVQ         R10, product_ahead+16(AX)
 	MOVQ         product_sums+0(AX), SI
 	VMOVUPS      Z0, (SI)
 	VMOVUPS      Z1, 64(SI)
@@ -4017,28 +7354,28 @@ step271:
 	VMOVUPS      Z6, 384(SI)
 	VMOVUPS      Z7, 448(SI)
 
-end269:
-end266:
+end567:
+end564:
 	MOVQ         $0x0000000c, SI
 	CMPQ         DX, SI
 	CMOVQLT      DX, SI
 	MOVQ         product_columns+0(AX), DI
 	SUBQ         $0x10, DI
 	CMPQ         DI, $0x10
-	JL           else272
+	JNE          else570
 	VBROADCASTSS x3f800000<>+0(SB), Z0
 	VBROADCASTSS x3f800000<>+0(SB), Z1
 	MOVQ         product_gate+0(AX), DI
 	TESTQ        DI, DI
-	JEQ          else274
+	JEQ          else572
 	VMOVUPS      (DI), Z0
 	VMOVAPS      Z0, Z0
 	VMOVUPS      64(DI), Z1
 	VMOVAPS      Z1, Z1
-	JMP          end275
+	JMP          end573
 
-else274:
-end275:
+else572:
+end573:
 	MOVQ         product_sums+0(AX), DI
 	MOVQ         product_dst+0(AX), R8
 	MOVQ         product_stride+0(AX), R9
@@ -4046,12 +7383,12 @@ end275:
 	VBROADCASTSS x00000000<>+0(SB), Z2
 	MOVQ         product_mask+0(AX), R10
 	TESTQ        R10, R10
-	JEQ          else276
+	JEQ          else574
 	MOVQ         product_add+0(AX), R11
 	TESTQ        R11, R11
-	JEQ          else278
+	JEQ          else576
 
-row280:
+row578:
 	VMULPS  (DI), Z0, Z3
 	VMOVUPS (R10)(BX*1), Z4
 	VCMPPS  $0x11, Z4, Z2, K1
@@ -4071,11 +7408,11 @@ row280:
 	ADDQ    $0x00000080, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row280
-	JMP     end279
+	JG      row578
+	JMP     end577
 
-else278:
-row281:
+else576:
+row579:
 	VMULPS  (DI), Z0, Z3
 	VMOVUPS (R10)(BX*1), Z4
 	VCMPPS  $0x11, Z4, Z2, K1
@@ -4091,17 +7428,17 @@ row281:
 	ADDQ    $0x00000080, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row281
+	JG      row579
 
-end279:
-	JMP end277
+end577:
+	JMP end575
 
-else276:
+else574:
 	MOVQ  product_add+0(AX), R10
 	TESTQ R10, R10
-	JEQ   else282
+	JEQ   else580
 
-row284:
+row582:
 	VMULPS  (DI), Z0, Z2
 	VMOVUPS (R10)(BX*1), Z3
 	VADDPS  Z3, Z2, Z2
@@ -4113,11 +7450,11 @@ row284:
 	ADDQ    $0x00000080, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row284
-	JMP     end283
+	JG      row582
+	JMP     end581
 
-else282:
-row285:
+else580:
+row583:
 	VMULPS  (DI), Z0, Z2
 	VMOVUPS Z2, (R8)(BX*1)
 	VMULPS  64(DI), Z1, Z2
@@ -4125,13 +7462,121 @@ row285:
 	ADDQ    $0x00000080, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row285
+	JG      row583
 
-end283:
-end277:
-	JMP end273
+end581:
+end575:
+	JMP end571
 
-else272:
+else570:
+	CMPQ         DI, $0x04
+	JNE          else584
+	VBROADCASTSS x3f800000<>+0(SB), Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z1
+	MOVQ         product_gate+0(AX), DI
+	TESTQ        DI, DI
+	JEQ          else586
+	VMOVUPS      (DI), Z0
+	VMOVAPS      Z0, Z0
+	VMOVUPS      64(DI), X1
+	VMOVAPS      Z1, Z1
+	JMP          end587
+
+else586:
+end587:
+	MOVQ         product_sums+0(AX), DI
+	MOVQ         product_dst+0(AX), R8
+	MOVQ         product_stride+0(AX), R9
+	SHLQ         $0x02, R9
+	VBROADCASTSS x00000000<>+0(SB), Z2
+	MOVQ         product_mask+0(AX), R10
+	TESTQ        R10, R10
+	JEQ          else588
+	MOVQ         product_add+0(AX), R11
+	TESTQ        R11, R11
+	JEQ          else590
+
+row592:
+	VMULPS  (DI), Z0, Z3
+	VMOVUPS (R10)(BX*1), Z4
+	VCMPPS  $0x11, Z4, Z2, K1
+	VMOVAPS Z2, Z4
+	VMOVAPS Z3, K1, Z4
+	VMOVUPS (R11)(BX*1), Z3
+	VADDPS  Z3, Z4, Z3
+	VMOVUPS Z3, (R8)(BX*1)
+	VMULPS  64(DI), Z1, Z3
+	VMOVUPS 64(R10)(BX*1), X4
+	VCMPPS  $0x11, Z4, Z2, K1
+	VMOVAPS Z2, Z4
+	VMOVAPS Z3, K1, Z4
+	VMOVUPS 64(R11)(BX*1), X3
+	VADDPS  Z3, Z4, Z3
+	VMOVUPS X3, 64(R8)(BX*1)
+	ADDQ    $0x00000080, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row592
+	JMP     end591
+
+else590:
+row593:
+	VMULPS  (DI), Z0, Z3
+	VMOVUPS (R10)(BX*1), Z4
+	VCMPPS  $0x11, Z4, Z2, K1
+	VMOVAPS Z2, Z4
+	VMOVAPS Z3, K1, Z4
+	VMOVUPS Z4, (R8)(BX*1)
+	VMULPS  64(DI), Z1, Z3
+	VMOVUPS 64(R10)(BX*1), X4
+	VCMPPS  $0x11, Z4, Z2, K1
+	VMOVAPS Z2, Z4
+	VMOVAPS Z3, K1, Z4
+	VMOVUPS X4, 64(R8)(BX*1)
+	ADDQ    $0x00000080, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row593
+
+end591:
+	JMP end589
+
+else588:
+	MOVQ  product_add+0(AX), R10
+	TESTQ R10, R10
+	JEQ   else594
+
+row596:
+	VMULPS  (DI), Z0, Z2
+	VMOVUPS (R10)(BX*1), Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, (R8)(BX*1)
+	VMULPS  64(DI), Z1, Z2
+	VMOVUPS 64(R10)(BX*1), X3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS X2, 64(R8)(BX*1)
+	ADDQ    $0x00000080, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row596
+	JMP     end595
+
+else594:
+row597:
+	VMULPS  (DI), Z0, Z2
+	VMOVUPS Z2, (R8)(BX*1)
+	VMULPS  64(DI), Z1, Z2
+	VMOVUPS X2, 64(R8)(BX*1)
+	ADDQ    $0x00000080, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row597
+
+end595:
+end589:
+	JMP end585
+
+else584:
 	VMOVQ        DI, X0
 	VMOVUPS      lanes<>+0(SB), Z1
 	VPBROADCASTD X0, Z0
@@ -4140,15 +7585,15 @@ else272:
 	VBROADCASTSS x3f800000<>+0(SB), Z1
 	MOVQ         product_gate+0(AX), DI
 	TESTQ        DI, DI
-	JEQ          else286
+	JEQ          else598
 	VMOVUPS      (DI), Z0
 	VMOVAPS      Z0, Z0
 	VMOVUPS.Z    64(DI), K1, Z1
 	VMOVAPS      Z1, Z1
-	JMP          end287
+	JMP          end599
 
-else286:
-end287:
+else598:
+end599:
 	MOVQ         product_sums+0(AX), DI
 	MOVQ         product_dst+0(AX), R8
 	MOVQ         product_stride+0(AX), R9
@@ -4156,12 +7601,12 @@ end287:
 	VBROADCASTSS x00000000<>+0(SB), Z2
 	MOVQ         product_mask+0(AX), R10
 	TESTQ        R10, R10
-	JEQ          else288
+	JEQ          else600
 	MOVQ         product_add+0(AX), R11
 	TESTQ        R11, R11
-	JEQ          else290
+	JEQ          else602
 
-row292:
+row604:
 	VMULPS    (DI), Z0, Z3
 	VMOVUPS   (R10)(BX*1), Z4
 	VCMPPS    $0x11, Z4, Z2, K2
@@ -4181,11 +7626,11 @@ row292:
 	ADDQ      $0x00000080, DI
 	ADDQ      R9, BX
 	DECQ      SI
-	JG        row292
-	JMP       end291
+	JG        row604
+	JMP       end603
 
-else290:
-row293:
+else602:
+row605:
 	VMULPS    (DI), Z0, Z3
 	VMOVUPS   (R10)(BX*1), Z4
 	VCMPPS    $0x11, Z4, Z2, K2
@@ -4201,17 +7646,17 @@ row293:
 	ADDQ      $0x00000080, DI
 	ADDQ      R9, BX
 	DECQ      SI
-	JG        row293
+	JG        row605
 
-end291:
-	JMP end289
+end603:
+	JMP end601
 
-else288:
+else600:
 	MOVQ  product_add+0(AX), R10
 	TESTQ R10, R10
-	JEQ   else294
+	JEQ   else606
 
-row296:
+row608:
 	VMULPS    (DI), Z0, Z2
 	VMOVUPS   (R10)(BX*1), Z3
 	VADDPS    Z3, Z2, Z2
@@ -4223,11 +7668,11 @@ row296:
 	ADDQ      $0x00000080, DI
 	ADDQ      R9, BX
 	DECQ      SI
-	JG        row296
-	JMP       end295
+	JG        row608
+	JMP       end607
 
-else294:
-row297:
+else606:
+row609:
 	VMULPS  (DI), Z0, Z2
 	VMOVUPS Z2, (R8)(BX*1)
 	VMULPS  64(DI), Z1, Z2
@@ -4235,20 +7680,21 @@ row297:
 	ADDQ    $0x00000080, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row297
+	JG      row609
 
-end295:
-end289:
-end273:
+end607:
+end601:
+end585:
+end571:
 	ADDQ $0x00000030, CX
 	SUBQ $0x0c, DX
-	JG   tile264
-	JMP  end263
+	JG   tile562
+	JMP  end561
 
-else262:
-tile298:
+else560:
+tile610:
 	CMPQ DX, $0x10
-	JLE  else299
+	JLE  else611
 
 	// 24 rows by 1 vectors
 	MOVQ    product_bias+0(AX), SI
@@ -4277,54 +7723,57 @@ tile298:
 	VMOVAPS Z0, Z22
 	VMOVAPS Z0, Z23
 	MOVQ    product_ahead+0(AX), SI
-	MOVQ    product_ahead+8(AX), DI
-	MOVQ    product_ahead+16(AX), R8
-	MOVQ    product_b+0(AX), R9
-	MOVQ    product_offsets+0(AX), R10
-	MOVQ    product_offsets+8(AX), R11
-	LEAQ    (R10)(R11*8), R11
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
 
-step301:
-	MOVQ             (R10), R12
-	LEAQ             (CX)(R12*4), R12
-	VMOVUPS          (R9), Z24
-	VFMADD231PS.BCST (R12), Z24, Z0
-	VFMADD231PS.BCST 4(R12), Z24, Z1
-	VFMADD231PS.BCST 8(R12), Z24, Z2
-	VFMADD231PS.BCST 12(R12), Z24, Z3
-	VFMADD231PS.BCST 16(R12), Z24, Z4
-	VFMADD231PS.BCST 20(R12), Z24, Z5
-	VFMADD231PS.BCST 24(R12), Z24, Z6
-	VFMADD231PS.BCST 28(R12), Z24, Z7
-	VFMADD231PS.BCST 32(R12), Z24, Z8
-	VFMADD231PS.BCST 36(R12), Z24, Z9
-	VFMADD231PS.BCST 40(R12), Z24, Z10
-	VFMADD231PS.BCST 44(R12), Z24, Z11
-	VFMADD231PS.BCST 48(R12), Z24, Z12
-	VFMADD231PS.BCST 52(R12), Z24, Z13
-	VFMADD231PS.BCST 56(R12), Z24, Z14
-	VFMADD231PS.BCST 60(R12), Z24, Z15
-	VFMADD231PS.BCST 64(R12), Z24, Z16
-	VFMADD231PS.BCST 68(R12), Z24, Z17
-	VFMADD231PS.BCST 72(R12), Z24, Z18
-	VFMADD231PS.BCST 76(R12), Z24, Z19
-	VFMADD231PS.BCST 80(R12), Z24, Z20
-	VFMADD231PS.BCST 84(R12), Z24, Z21
-	VFMADD231PS.BCST 88(R12), Z24, Z22
-	VFMADD231PS.BCST 92(R12), Z24, Z23
+step613:
+	MOVQ             (R13), R15
+	LEAQ             (CX)(R15*4), R15
+	VMOVUPS          (R12), Z24
+	VFMADD231PS.BCST (R15), Z24, Z0
+	VFMADD231PS.BCST 4(R15), Z24, Z1
+	VFMADD231PS.BCST 8(R15), Z24, Z2
+	VFMADD231PS.BCST 12(R15), Z24, Z3
+	VFMADD231PS.BCST 16(R15), Z24, Z4
+	VFMADD231PS.BCST 20(R15), Z24, Z5
+	VFMADD231PS.BCST 24(R15), Z24, Z6
+	VFMADD231PS.BCST 28(R15), Z24, Z7
+	VFMADD231PS.BCST 32(R15), Z24, Z8
+	VFMADD231PS.BCST 36(R15), Z24, Z9
+	VFMADD231PS.BCST 40(R15), Z24, Z10
+	VFMADD231PS.BCST 44(R15), Z24, Z11
+	VFMADD231PS.BCST 48(R15), Z24, Z12
+	VFMADD231PS.BCST 52(R15), Z24, Z13
+	VFMADD231PS.BCST 56(R15), Z24, Z14
+	VFMADD231PS.BCST 60(R15), Z24, Z15
+	VFMADD231PS.BCST 64(R15), Z24, Z16
+	VFMADD231PS.BCST 68(R15), Z24, Z17
+	VFMADD231PS.BCST 72(R15), Z24, Z18
+	VFMADD231PS.BCST 76(R15), Z24, Z19
+	VFMADD231PS.BCST 80(R15), Z24, Z20
+	VFMADD231PS.BCST 84(R15), Z24, Z21
+	VFMADD231PS.BCST 88(R15), Z24, Z22
+	VFMADD231PS.BCST 92(R15), Z24, Z23
 	PREFETCHT1       (SI)
-	ADDQ             product_pace+0(AX), SI
-	PREFETCHT1       (DI)
-	ADDQ             product_pace+8(AX), DI
+	ADDQ             DI, SI
 	PREFETCHT1       (R8)
-	ADDQ             product_pace+16(AX), R8
-	ADDQ             $0x00000040, R9
-	ADDQ             $0x08, R10
-	CMPQ             R10, R11
-	JB               step301
+	ADDQ             R9, R8
+	PREFETCHT1       (R10)
+	ADDQ             R11, R10
+	ADDQ             $0x00000040, R12
+	ADDQ             $0x08, R13
+	CMPQ             R13, R14
+	JB               step613
 	MOVQ             SI, product_ahead+0(AX)
-	MOVQ             DI, product_ahead+8(AX)
-	MOVQ             R8, product_ahead+16(AX)
+	MOVQ             R8, product_ahead+8(AX)
+	MOVQ             R10, product_ahead+16(AX)
 	MOVQ             product_sums+0(AX), SI
 	VMOVUPS          Z0, (SI)
 	VMOVUPS          Z1, 64(SI)
@@ -4350,11 +7799,11 @@ step301:
 	VMOVUPS          Z21, 1344(SI)
 	VMOVUPS          Z22, 1408(SI)
 	VMOVUPS          Z23, 1472(SI)
-	JMP              end300
+	JMP              end612
 
-else299:
+else611:
 	CMPQ DX, $0x08
-	JLE  else302
+	JLE  else614
 
 	// 16 rows by 1 vectors
 	MOVQ    product_bias+0(AX), SI
@@ -4375,46 +7824,49 @@ else299:
 	VMOVAPS Z0, Z14
 	VMOVAPS Z0, Z15
 	MOVQ    product_ahead+0(AX), SI
-	MOVQ    product_ahead+8(AX), DI
-	MOVQ    product_ahead+16(AX), R8
-	MOVQ    product_b+0(AX), R9
-	MOVQ    product_offsets+0(AX), R10
-	MOVQ    product_offsets+8(AX), R11
-	LEAQ    (R10)(R11*8), R11
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
 
-step304:
-	MOVQ             (R10), R12
-	LEAQ             (CX)(R12*4), R12
-	VMOVUPS          (R9), Z16
-	VFMADD231PS.BCST (R12), Z16, Z0
-	VFMADD231PS.BCST 4(R12), Z16, Z1
-	VFMADD231PS.BCST 8(R12), Z16, Z2
-	VFMADD231PS.BCST 12(R12), Z16, Z3
-	VFMADD231PS.BCST 16(R12), Z16, Z4
-	VFMADD231PS.BCST 20(R12), Z16, Z5
-	VFMADD231PS.BCST 24(R12), Z16, Z6
-	VFMADD231PS.BCST 28(R12), Z16, Z7
-	VFMADD231PS.BCST 32(R12), Z16, Z8
-	VFMADD231PS.BCST 36(R12), Z16, Z9
-	VFMADD231PS.BCST 40(R12), Z16, Z10
-	VFMADD231PS.BCST 44(R12), Z16, Z11
-	VFMADD231PS.BCST 48(R12), Z16, Z12
-	VFMADD231PS.BCST 52(R12), Z16, Z13
-	VFMADD231PS.BCST 56(R12), Z16, Z14
-	VFMADD231PS.BCST 60(R12), Z16, Z15
+step616:
+	MOVQ             (R13), R15
+	LEAQ             (CX)(R15*4), R15
+	VMOVUPS          (R12), Z16
+	VFMADD231PS.BCST (R15), Z16, Z0
+	VFMADD231PS.BCST 4(R15), Z16, Z1
+	VFMADD231PS.BCST 8(R15), Z16, Z2
+	VFMADD231PS.BCST 12(R15), Z16, Z3
+	VFMADD231PS.BCST 16(R15), Z16, Z4
+	VFMADD231PS.BCST 20(R15), Z16, Z5
+	VFMADD231PS.BCST 24(R15), Z16, Z6
+	VFMADD231PS.BCST 28(R15), Z16, Z7
+	VFMADD231PS.BCST 32(R15), Z16, Z8
+	VFMADD231PS.BCST 36(R15), Z16, Z9
+	VFMADD231PS.BCST 40(R15), Z16, Z10
+	VFMADD231PS.BCST 44(R15), Z16, Z11
+	VFMADD231PS.BCST 48(R15), Z16, Z12
+	VFMADD231PS.BCST 52(R15), Z16, Z13
+	VFMADD231PS.BCST 56(R15), Z16, Z14
+	VFMADD231PS.BCST 60(R15), Z16, Z15
 	PREFETCHT1       (SI)
-	ADDQ             product_pace+0(AX), SI
-	PREFETCHT1       (DI)
-	ADDQ             product_pace+8(AX), DI
+	ADDQ             DI, SI
 	PREFETCHT1       (R8)
-	ADDQ             product_pace+16(AX), R8
-	ADDQ             $0x00000040, R9
-	ADDQ             $0x08, R10
-	CMPQ             R10, R11
-	JB               step304
+	ADDQ             R9, R8
+	PREFETCHT1       (R10)
+	ADDQ             R11, R10
+	ADDQ             $0x00000040, R12
+	ADDQ             $0x08, R13
+	CMPQ             R13, R14
+	JB               step616
 	MOVQ             SI, product_ahead+0(AX)
-	MOVQ             DI, product_ahead+8(AX)
-	MOVQ             R8, product_ahead+16(AX)
+	MOVQ             R8, product_ahead+8(AX)
+	MOVQ             R10, product_ahead+16(AX)
 	MOVQ             product_sums+0(AX), SI
 	VMOVUPS          Z0, (SI)
 	VMOVUPS          Z1, 64(SI)
@@ -4432,9 +7884,9 @@ step304:
 	VMOVUPS          Z13, 832(SI)
 	VMOVUPS          Z14, 896(SI)
 	VMOVUPS          Z15, 960(SI)
-	JMP              end303
+	JMP              end615
 
-else302:
+else614:
 	// 8 rows by 1 vectors
 	MOVQ    product_bias+0(AX), SI
 	VMOVUPS (SI), Z0
@@ -4446,38 +7898,41 @@ else302:
 	VMOVAPS Z0, Z6
 	VMOVAPS Z0, Z7
 	MOVQ    product_ahead+0(AX), SI
-	MOVQ    product_ahead+8(AX), DI
-	MOVQ    product_ahead+16(AX), R8
-	MOVQ    product_b+0(AX), R9
-	MOVQ    product_offsets+0(AX), R10
-	MOVQ    product_offsets+8(AX), R11
-	LEAQ    (R10)(R11*8), R11
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
 
-step305:
-	MOVQ             (R10), R12
-	LEAQ             (CX)(R12*4), R12
-	VMOVUPS          (R9), Z8
-	VFMADD231PS.BCST (R12), Z8, Z0
-	VFMADD231PS.BCST 4(R12), Z8, Z1
-	VFMADD231PS.BCST 8(R12), Z8, Z2
-	VFMADD231PS.BCST 12(R12), Z8, Z3
-	VFMADD231PS.BCST 16(R12), Z8, Z4
-	VFMADD231PS.BCST 20(R12), Z8, Z5
-	VFMADD231PS.BCST 24(R12), Z8, Z6
-	VFMADD231PS.BCST 28(R12), Z8, Z7
+step617:
+	MOVQ             (R13), R15
+	LEAQ             (CX)(R15*4), R15
+	VMOVUPS          (R12), Z8
+	VFMADD231PS.BCST (R15), Z8, Z0
+	VFMADD231PS.BCST 4(R15), Z8, Z1
+	VFMADD231PS.BCST 8(R15), Z8, Z2
+	VFMADD231PS.BCST 12(R15), Z8, Z3
+	VFMADD231PS.BCST 16(R15), Z8, Z4
+	VFMADD231PS.BCST 20(R15), Z8, Z5
+	VFMADD231PS.BCST 24(R15), Z8, Z6
+	VFMADD231PS.BCST 28(R15), Z8, Z7
 	PREFETCHT1       (SI)
-	ADDQ             product_pace+0(AX), SI
-	PREFETCHT1       (DI)
-	ADDQ             product_pace+8(AX), DI
+	ADDQ             DI, SI
 	PREFETCHT1       (R8)
-	ADDQ             product_pace+16(AX), R8
-	ADDQ             $0x00000040, R9
-	ADDQ             $0x08, R10
-	CMPQ             R10, R11
-	JB               step305
+	ADDQ             R9, R8
+	PREFETCHT1       (R10)
+	ADDQ             R11, R10
+	ADDQ             $0x00000040, R12
+	ADDQ             $0x08, R13
+	CMPQ             R13, R14
+	JB               step617
 	MOVQ             SI, product_ahead+0(AX)
-	MOVQ             DI, product_ahead+8(AX)
-	MOVQ             R8, product_ahead+16(AX)
+	MOVQ             R8, product_ahead+8(AX)
+	MOVQ             R10, product_ahead+16(AX)
 	MOVQ             product_sums+0(AX), SI
 	VMOVUPS          Z0, (SI)
 	VMOVUPS          Z1, 64(SI)
@@ -4488,25 +7943,25 @@ step305:
 	VMOVUPS          Z6, 384(SI)
 	VMOVUPS          Z7, 448(SI)
 
-end303:
-end300:
+end615:
+end612:
 	MOVQ         $0x00000018, SI
 	CMPQ         DX, SI
 	CMOVQLT      DX, SI
 	MOVQ         product_columns+0(AX), DI
 	SUBQ         $0x00, DI
 	CMPQ         DI, $0x10
-	JL           else306
+	JNE          else618
 	VBROADCASTSS x3f800000<>+0(SB), Z0
 	MOVQ         product_gate+0(AX), DI
 	TESTQ        DI, DI
-	JEQ          else308
+	JEQ          else620
 	VMOVUPS      (DI), Z0
 	VMOVAPS      Z0, Z0
-	JMP          end309
+	JMP          end621
 
-else308:
-end309:
+else620:
+end621:
 	MOVQ         product_sums+0(AX), DI
 	MOVQ         product_dst+0(AX), R8
 	MOVQ         product_stride+0(AX), R9
@@ -4514,12 +7969,12 @@ end309:
 	VBROADCASTSS x00000000<>+0(SB), Z1
 	MOVQ         product_mask+0(AX), R10
 	TESTQ        R10, R10
-	JEQ          else310
+	JEQ          else622
 	MOVQ         product_add+0(AX), R11
 	TESTQ        R11, R11
-	JEQ          else312
+	JEQ          else624
 
-row314:
+row626:
 	VMULPS  (DI), Z0, Z2
 	VMOVUPS (R10)(BX*1), Z3
 	VCMPPS  $0x11, Z3, Z1, K1
@@ -4531,11 +7986,11 @@ row314:
 	ADDQ    $0x00000040, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row314
-	JMP     end313
+	JG      row626
+	JMP     end625
 
-else312:
-row315:
+else624:
+row627:
 	VMULPS  (DI), Z0, Z2
 	VMOVUPS (R10)(BX*1), Z3
 	VCMPPS  $0x11, Z3, Z1, K1
@@ -4545,17 +8000,17 @@ row315:
 	ADDQ    $0x00000040, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row315
+	JG      row627
 
-end313:
-	JMP end311
+end625:
+	JMP end623
 
-else310:
+else622:
 	MOVQ  product_add+0(AX), R10
 	TESTQ R10, R10
-	JEQ   else316
+	JEQ   else628
 
-row318:
+row630:
 	VMULPS  (DI), Z0, Z1
 	VMOVUPS (R10)(BX*1), Z2
 	VADDPS  Z2, Z1, Z1
@@ -4563,37 +8018,35 @@ row318:
 	ADDQ    $0x00000040, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row318
-	JMP     end317
+	JG      row630
+	JMP     end629
 
-else316:
-row319:
+else628:
+row631:
 	VMULPS  (DI), Z0, Z1
 	VMOVUPS Z1, (R8)(BX*1)
 	ADDQ    $0x00000040, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row319
+	JG      row631
 
-end317:
-end311:
-	JMP end307
+end629:
+end623:
+	JMP end619
 
-else306:
-	VMOVQ        DI, X0
-	VMOVUPS      lanes<>+0(SB), Z1
-	VPBROADCASTD X0, Z0
-	VPCMPGTD     Z1, Z0, K1
+else618:
+	CMPQ         DI, $0x04
+	JNE          else632
 	VBROADCASTSS x3f800000<>+0(SB), Z0
 	MOVQ         product_gate+0(AX), DI
 	TESTQ        DI, DI
-	JEQ          else320
-	VMOVUPS.Z    (DI), K1, Z0
+	JEQ          else634
+	VMOVUPS      (DI), X0
 	VMOVAPS      Z0, Z0
-	JMP          end321
+	JMP          end635
 
-else320:
-end321:
+else634:
+end635:
 	MOVQ         product_sums+0(AX), DI
 	MOVQ         product_dst+0(AX), R8
 	MOVQ         product_stride+0(AX), R9
@@ -4601,12 +8054,99 @@ end321:
 	VBROADCASTSS x00000000<>+0(SB), Z1
 	MOVQ         product_mask+0(AX), R10
 	TESTQ        R10, R10
-	JEQ          else322
+	JEQ          else636
 	MOVQ         product_add+0(AX), R11
 	TESTQ        R11, R11
-	JEQ          else324
+	JEQ          else638
 
-row326:
+row640:
+	VMULPS  (DI), Z0, Z2
+	VMOVUPS (R10)(BX*1), X3
+	VCMPPS  $0x11, Z3, Z1, K1
+	VMOVAPS Z1, Z3
+	VMOVAPS Z2, K1, Z3
+	VMOVUPS (R11)(BX*1), X2
+	VADDPS  Z2, Z3, Z2
+	VMOVUPS X2, (R8)(BX*1)
+	ADDQ    $0x00000040, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row640
+	JMP     end639
+
+else638:
+row641:
+	VMULPS  (DI), Z0, Z2
+	VMOVUPS (R10)(BX*1), X3
+	VCMPPS  $0x11, Z3, Z1, K1
+	VMOVAPS Z1, Z3
+	VMOVAPS Z2, K1, Z3
+	VMOVUPS X3, (R8)(BX*1)
+	ADDQ    $0x00000040, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row641
+
+end639:
+	JMP end637
+
+else636:
+	MOVQ  product_add+0(AX), R10
+	TESTQ R10, R10
+	JEQ   else642
+
+row644:
+	VMULPS  (DI), Z0, Z1
+	VMOVUPS (R10)(BX*1), X2
+	VADDPS  Z2, Z1, Z1
+	VMOVUPS X1, (R8)(BX*1)
+	ADDQ    $0x00000040, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row644
+	JMP     end643
+
+else642:
+row645:
+	VMULPS  (DI), Z0, Z1
+	VMOVUPS X1, (R8)(BX*1)
+	ADDQ    $0x00000040, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row645
+
+end643:
+end637:
+	JMP end633
+
+else632:
+	VMOVQ        DI, X0
+	VMOVUPS      lanes<>+0(SB), Z1
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     Z1, Z0, K1
+	VBROADCASTSS x3f800000<>+0(SB), Z0
+	MOVQ         product_gate+0(AX), DI
+	TESTQ        DI, DI
+	JEQ          else646
+	VMOVUPS.Z    (DI), K1, Z0
+	VMOVAPS      Z0, Z0
+	JMP          end647
+
+else646:
+end647:
+	MOVQ         product_sums+0(AX), DI
+	MOVQ         product_dst+0(AX), R8
+	MOVQ         product_stride+0(AX), R9
+	SHLQ         $0x02, R9
+	VBROADCASTSS x00000000<>+0(SB), Z1
+	MOVQ         product_mask+0(AX), R10
+	TESTQ        R10, R10
+	JEQ          else648
+	MOVQ         product_add+0(AX), R11
+	TESTQ        R11, R11
+	JEQ          else650
+
+row652:
 	VMULPS    (DI), Z0, Z2
 	VMOVUPS.Z (R10)(BX*1), K1, Z3
 	VCMPPS    $0x11, Z3, Z1, K2
@@ -4618,11 +8158,11 @@ row326:
 	ADDQ      $0x00000040, DI
 	ADDQ      R9, BX
 	DECQ      SI
-	JG        row326
-	JMP       end325
+	JG        row652
+	JMP       end651
 
-else324:
-row327:
+else650:
+row653:
 	VMULPS    (DI), Z0, Z2
 	VMOVUPS.Z (R10)(BX*1), K1, Z3
 	VCMPPS    $0x11, Z3, Z1, K2
@@ -4632,17 +8172,17 @@ row327:
 	ADDQ      $0x00000040, DI
 	ADDQ      R9, BX
 	DECQ      SI
-	JG        row327
+	JG        row653
 
-end325:
-	JMP end323
+end651:
+	JMP end649
 
-else322:
+else648:
 	MOVQ  product_add+0(AX), R10
 	TESTQ R10, R10
-	JEQ   else328
+	JEQ   else654
 
-row330:
+row656:
 	VMULPS    (DI), Z0, Z1
 	VMOVUPS.Z (R10)(BX*1), K1, Z2
 	VADDPS    Z2, Z1, Z1
@@ -4650,26 +8190,27 @@ row330:
 	ADDQ      $0x00000040, DI
 	ADDQ      R9, BX
 	DECQ      SI
-	JG        row330
-	JMP       end329
+	JG        row656
+	JMP       end655
 
-else328:
-row331:
+else654:
+row657:
 	VMULPS  (DI), Z0, Z1
 	VMOVUPS Z1, K1, (R8)(BX*1)
 	ADDQ    $0x00000040, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row331
+	JG      row657
 
-end329:
-end323:
-end307:
+end655:
+end649:
+end633:
+end619:
 	ADDQ $0x00000060, CX
 	SUBQ $0x18, DX
-	JG   tile298
+	JG   tile610
 
-end263:
+end561:
 	VZEROUPPER
 	RET
 
@@ -4688,29 +8229,86 @@ TEXT ·copyAVX512(SB), NOSPLIT, $0-8
 	SHLQ         $0x02, DI
 	MOVQ         block_columns+0(AX), R8
 	SUBQ         $0x10, R8
-	JL           tail332
+	JL           tail658
 
-whole334:
+whole660:
 	MOVQ CX, R9
 	MOVQ DX, R10
 	MOVQ block_rows+0(AX), R11
 
-row335:
+row661:
 	VMOVUPS (R10), Z1
 	VMAXPS  Z1, Z0, Z1
 	VMOVUPS Z1, (R9)
 	ADDQ    BX, R9
 	ADDQ    SI, R10
 	DECQ    R11
-	JG      row335
+	JG      row661
 	ADDQ    DI, CX
 	ADDQ    $0x40, DX
 	SUBQ    $0x10, R8
-	JGE     whole334
+	JGE     whole660
 
-tail332:
-	ADDQ         $0x10, R8
-	JLE          end333
+tail658:
+	ADDQ $0x10, R8
+	JLE  end659
+	CMPQ R8, $0x01
+	JNE  else662
+	MOVQ CX, R8
+	MOVQ DX, R9
+	MOVQ block_rows+0(AX), AX
+
+row664:
+	VMOVSS (R9), X1
+	VMAXPS Z1, Z0, Z1
+	VMOVSS X1, (R8)
+	ADDQ   BX, R8
+	ADDQ   SI, R9
+	DECQ   AX
+	JG     row664
+	ADDQ   DI, CX
+	ADDQ   $0x40, DX
+	JMP    end663
+
+else662:
+	CMPQ R8, $0x02
+	JNE  else665
+	MOVQ CX, R8
+	MOVQ DX, R9
+	MOVQ block_rows+0(AX), AX
+
+row667:
+	VMOVSD (R9), X1
+	VMAXPS Z1, Z0, Z1
+	VMOVSD X1, (R8)
+	ADDQ   BX, R8
+	ADDQ   SI, R9
+	DECQ   AX
+	JG     row667
+	ADDQ   DI, CX
+	ADDQ   $0x40, DX
+	JMP    end666
+
+else665:
+	CMPQ R8, $0x04
+	JNE  else668
+	MOVQ CX, R8
+	MOVQ DX, R9
+	MOVQ block_rows+0(AX), AX
+
+row670:
+	VMOVUPS (R9), X1
+	VMAXPS  Z1, Z0, Z1
+	VMOVUPS X1, (R8)
+	ADDQ    BX, R8
+	ADDQ    SI, R9
+	DECQ    AX
+	JG      row670
+	ADDQ    DI, CX
+	ADDQ    $0x40, DX
+	JMP     end669
+
+else668:
 	VMOVQ        R8, X1
 	VMOVUPS      lanes<>+0(SB), Z2
 	VPBROADCASTD X1, Z1
@@ -4719,18 +8317,21 @@ tail332:
 	MOVQ         DX, R9
 	MOVQ         block_rows+0(AX), AX
 
-row336:
+row671:
 	VMOVUPS.Z (R9), K1, Z1
 	VMAXPS    Z1, Z0, Z1
 	VMOVUPS   Z1, K1, (R8)
 	ADDQ      BX, R8
 	ADDQ      SI, R9
 	DECQ      AX
-	JG        row336
+	JG        row671
 	ADDQ      DI, CX
 	ADDQ      $0x40, DX
 
-end333:
+end669:
+end666:
+end663:
+end659:
 	VZEROUPPER
 	RET
 
@@ -4748,28 +8349,82 @@ TEXT ·repeatAVX512(SB), NOSPLIT, $0-8
 	SHLQ $0x02, DI
 	MOVQ block_columns+0(AX), R8
 	SUBQ $0x10, R8
-	JL   tail337
+	JL   tail672
 
-whole339:
+whole674:
 	MOVQ CX, R9
 	MOVQ DX, R10
 	MOVQ block_rows+0(AX), R11
 
-row340:
+row675:
 	VBROADCASTSS (R10), Z0
 	VMOVUPS      Z0, (R9)
 	ADDQ         BX, R9
 	ADDQ         SI, R10
 	DECQ         R11
-	JG           row340
+	JG           row675
 	ADDQ         DI, CX
 	ADDQ         $0x00, DX
 	SUBQ         $0x10, R8
-	JGE          whole339
+	JGE          whole674
 
-tail337:
-	ADDQ         $0x10, R8
-	JLE          end338
+tail672:
+	ADDQ $0x10, R8
+	JLE  end673
+	CMPQ R8, $0x01
+	JNE  else676
+	MOVQ CX, R8
+	MOVQ DX, R9
+	MOVQ block_rows+0(AX), AX
+
+row678:
+	VBROADCASTSS (R9), Z0
+	VMOVSS       X0, (R8)
+	ADDQ         BX, R8
+	ADDQ         SI, R9
+	DECQ         AX
+	JG           row678
+	ADDQ         DI, CX
+	ADDQ         $0x00, DX
+	JMP          end677
+
+else676:
+	CMPQ R8, $0x02
+	JNE  else679
+	MOVQ CX, R8
+	MOVQ DX, R9
+	MOVQ block_rows+0(AX), AX
+
+row681:
+	VBROADCASTSS (R9), Z0
+	VMOVSD       X0, (R8)
+	ADDQ         BX, R8
+	ADDQ         SI, R9
+	DECQ         AX
+	JG           row681
+	ADDQ         DI, CX
+	ADDQ         $0x00, DX
+	JMP          end680
+
+else679:
+	CMPQ R8, $0x04
+	JNE  else682
+	MOVQ CX, R8
+	MOVQ DX, R9
+	MOVQ block_rows+0(AX), AX
+
+row684:
+	VBROADCASTSS (R9), Z0
+	VMOVUPS      X0, (R8)
+	ADDQ         BX, R8
+	ADDQ         SI, R9
+	DECQ         AX
+	JG           row684
+	ADDQ         DI, CX
+	ADDQ         $0x00, DX
+	JMP          end683
+
+else682:
 	VMOVQ        R8, X0
 	VMOVUPS      lanes<>+0(SB), Z1
 	VPBROADCASTD X0, Z0
@@ -4778,17 +8433,20 @@ tail337:
 	MOVQ         DX, R9
 	MOVQ         block_rows+0(AX), AX
 
-row341:
+row685:
 	VBROADCASTSS (R9), Z0
 	VMOVUPS      Z0, K1, (R8)
 	ADDQ         BX, R8
 	ADDQ         SI, R9
 	DECQ         AX
-	JG           row341
+	JG           row685
 	ADDQ         DI, CX
 	ADDQ         $0x00, DX
 
-end338:
+end683:
+end680:
+end677:
+end673:
 	VZEROUPPER
 	RET
 
@@ -4804,19 +8462,19 @@ TEXT ·applyAVX512(SB), NOSPLIT, $0-8
 	MOVQ         span_dst+8(AX), SI
 	XORQ         DI, DI
 	CMPL         span_op+0(AX), $0x00
-	JNE          other342
+	JNE          other686
 	SUBQ         $0x10, SI
-	JL           tail343
+	JL           tail687
 
-whole345:
+whole689:
 	VMOVUPS Z0, (CX)(DI*1)
 	ADDQ    $0x40, DI
 	SUBQ    $0x10, SI
-	JGE     whole345
+	JGE     whole689
 
-tail343:
+tail687:
 	ADDQ         $0x10, SI
-	JLE          end344
+	JLE          end688
 	VMOVQ        SI, X1
 	VMOVUPS      lanes<>+0(SB), Z2
 	VPBROADCASTD X1, Z1
@@ -4824,28 +8482,28 @@ tail343:
 	VMOVUPS      Z0, K1, (CX)(DI*1)
 	ADDQ         $0x40, DI
 
-end344:
+end688:
 	VZEROUPPER
 	RET
 
-other342:
+other686:
 	CMPL span_op+0(AX), $0x01
-	JNE  other346
+	JNE  other690
 	SUBQ $0x10, SI
-	JL   tail347
+	JL   tail691
 
-whole349:
+whole693:
 	VMOVUPS     (DX)(DI*1), Z2
 	VMOVAPS     Z1, Z3
 	VFMADD231PS Z2, Z0, Z3
 	VMOVUPS     Z3, (CX)(DI*1)
 	ADDQ        $0x40, DI
 	SUBQ        $0x10, SI
-	JGE         whole349
+	JGE         whole693
 
-tail347:
+tail691:
 	ADDQ         $0x10, SI
-	JLE          end348
+	JLE          end692
 	VMOVQ        SI, X2
 	VMOVUPS      lanes<>+0(SB), Z3
 	VPBROADCASTD X2, Z2
@@ -4856,17 +8514,17 @@ tail347:
 	VMOVUPS      Z1, K1, (CX)(DI*1)
 	ADDQ         $0x40, DI
 
-end348:
+end692:
 	VZEROUPPER
 	RET
 
-other346:
+other690:
 	CMPL span_op+0(AX), $0x02
-	JNE  other350
+	JNE  other694
 	SUBQ $0x10, SI
-	JL   tail351
+	JL   tail695
 
-whole353:
+whole697:
 	VMOVUPS     (DX)(DI*1), Z2
 	VMOVUPS     (BX)(DI*1), Z3
 	VMULPS      Z3, Z1, Z3
@@ -4875,11 +8533,11 @@ whole353:
 	VMOVUPS     Z3, (CX)(DI*1)
 	ADDQ        $0x40, DI
 	SUBQ        $0x10, SI
-	JGE         whole353
+	JGE         whole697
 
-tail351:
+tail695:
 	ADDQ         $0x10, SI
-	JLE          end352
+	JLE          end696
 	VMOVQ        SI, X2
 	VMOVUPS      lanes<>+0(SB), Z3
 	VPBROADCASTD X2, Z2
@@ -4892,17 +8550,17 @@ tail351:
 	VMOVUPS      Z1, K1, (CX)(DI*1)
 	ADDQ         $0x40, DI
 
-end352:
+end696:
 	VZEROUPPER
 	RET
 
-other350:
+other694:
 	CMPL span_op+0(AX), $0x03
-	JNE  other354
+	JNE  other698
 	SUBQ $0x10, SI
-	JL   tail355
+	JL   tail699
 
-whole357:
+whole701:
 	VMOVUPS (DX)(DI*1), Z1
 	VMULPS  Z1, Z0, Z1
 	VMOVUPS (BX)(DI*1), Z2
@@ -4910,11 +8568,11 @@ whole357:
 	VMOVUPS Z1, (CX)(DI*1)
 	ADDQ    $0x40, DI
 	SUBQ    $0x10, SI
-	JGE     whole357
+	JGE     whole701
 
-tail355:
+tail699:
 	ADDQ         $0x10, SI
-	JLE          end356
+	JLE          end700
 	VMOVQ        SI, X1
 	VMOVUPS      lanes<>+0(SB), Z2
 	VPBROADCASTD X1, Z1
@@ -4926,17 +8584,17 @@ tail355:
 	VMOVUPS      Z0, K1, (CX)(DI*1)
 	ADDQ         $0x40, DI
 
-end356:
+end700:
 	VZEROUPPER
 	RET
 
-other354:
+other698:
 	CMPL span_op+0(AX), $0x04
-	JNE  other358
+	JNE  other702
 	SUBQ $0x10, SI
-	JL   tail359
+	JL   tail703
 
-whole361:
+whole705:
 	VMOVUPS (BX)(DI*1), Z2
 	VADDPS  Z2, Z1, Z2
 	VMOVUPS (DX)(DI*1), Z3
@@ -4945,11 +8603,11 @@ whole361:
 	VMOVUPS Z2, (CX)(DI*1)
 	ADDQ    $0x40, DI
 	SUBQ    $0x10, SI
-	JGE     whole361
+	JGE     whole705
 
-tail359:
+tail703:
 	ADDQ         $0x10, SI
-	JLE          end360
+	JLE          end704
 	VMOVQ        SI, X2
 	VMOVUPS      lanes<>+0(SB), Z3
 	VPBROADCASTD X2, Z2
@@ -4962,17 +8620,17 @@ tail359:
 	VMOVUPS      Z0, K1, (CX)(DI*1)
 	ADDQ         $0x40, DI
 
-end360:
+end704:
 	VZEROUPPER
 	RET
 
-other358:
+other702:
 	CMPL span_op+0(AX), $0x05
-	JNE  other362
+	JNE  other706
 	SUBQ $0x10, SI
-	JL   tail363
+	JL   tail707
 
-whole365:
+whole709:
 	VMOVUPS     (DX)(DI*1), Z2
 	VMOVAPS     Z1, Z3
 	VFMADD231PS Z2, Z0, Z3
@@ -4980,11 +8638,11 @@ whole365:
 	VMOVUPS     Z2, (CX)(DI*1)
 	ADDQ        $0x40, DI
 	SUBQ        $0x10, SI
-	JGE         whole365
+	JGE         whole709
 
-tail363:
+tail707:
 	ADDQ         $0x10, SI
-	JLE          end364
+	JLE          end708
 	VMOVQ        SI, X2
 	VMOVUPS      lanes<>+0(SB), Z3
 	VPBROADCASTD X2, Z2
@@ -4996,17 +8654,17 @@ tail363:
 	VMOVUPS      Z0, K1, (CX)(DI*1)
 	ADDQ         $0x40, DI
 
-end364:
+end708:
 	VZEROUPPER
 	RET
 
-other362:
+other706:
 	CMPL span_op+0(AX), $0x06
-	JNE  other366
+	JNE  other710
 	SUBQ $0x10, SI
-	JL   tail367
+	JL   tail711
 
-whole369:
+whole713:
 	VMOVUPS      (DX)(DI*1), Z2
 	VMOVAPS      Z1, Z3
 	VFMADD231PS  Z2, Z0, Z3
@@ -5062,11 +8720,11 @@ whole369:
 	VMOVUPS      Z2, (CX)(DI*1)
 	ADDQ         $0x40, DI
 	SUBQ         $0x10, SI
-	JGE          whole369
+	JGE          whole713
 
-tail367:
+tail711:
 	ADDQ         $0x10, SI
-	JLE          end368
+	JLE          end712
 	VMOVQ        SI, X2
 	VMOVUPS      lanes<>+0(SB), Z3
 	VPBROADCASTD X2, Z2
@@ -5126,17 +8784,17 @@ tail367:
 	VMOVUPS      Z0, K1, (CX)(DI*1)
 	ADDQ         $0x40, DI
 
-end368:
+end712:
 	VZEROUPPER
 	RET
 
-other366:
+other710:
 	CMPL span_op+0(AX), $0x07
-	JNE  other370
+	JNE  other714
 	SUBQ $0x10, SI
-	JL   tail371
+	JL   tail715
 
-whole373:
+whole717:
 	VMOVUPS      (DX)(DI*1), Z2
 	VMOVAPS      Z1, Z3
 	VFMADD231PS  Z2, Z0, Z3
@@ -5182,11 +8840,11 @@ whole373:
 	VMOVUPS      Z2, (CX)(DI*1)
 	ADDQ         $0x40, DI
 	SUBQ         $0x10, SI
-	JGE          whole373
+	JGE          whole717
 
-tail371:
+tail715:
 	ADDQ         $0x10, SI
-	JLE          end372
+	JLE          end716
 	VMOVQ        SI, X2
 	VMOVUPS      lanes<>+0(SB), Z3
 	VPBROADCASTD X2, Z2
@@ -5236,28 +8894,28 @@ tail371:
 	VMOVUPS      Z0, K1, (CX)(DI*1)
 	ADDQ         $0x40, DI
 
-end372:
+end716:
 	VZEROUPPER
 	RET
 
-other370:
+other714:
 	CMPL span_op+0(AX), $0x08
-	JNE  other374
+	JNE  other718
 	SUBQ $0x10, SI
-	JL   tail375
+	JL   tail719
 
-whole377:
+whole721:
 	VMOVUPS (DX)(DI*1), Z2
 	VMAXPS  Z2, Z0, Z2
 	VMINPS  Z2, Z1, Z2
 	VMOVUPS Z2, (CX)(DI*1)
 	ADDQ    $0x40, DI
 	SUBQ    $0x10, SI
-	JGE     whole377
+	JGE     whole721
 
-tail375:
+tail719:
 	ADDQ         $0x10, SI
-	JLE          end376
+	JLE          end720
 	VMOVQ        SI, X2
 	VMOVUPS      lanes<>+0(SB), Z3
 	VPBROADCASTD X2, Z2
@@ -5268,17 +8926,17 @@ tail375:
 	VMOVUPS      Z0, K1, (CX)(DI*1)
 	ADDQ         $0x40, DI
 
-end376:
+end720:
 	VZEROUPPER
 	RET
 
-other374:
+other718:
 	CMPL span_op+0(AX), $0x09
-	JNE  other378
+	JNE  other722
 	SUBQ $0x10, SI
-	JL   tail379
+	JL   tail723
 
-whole381:
+whole725:
 	VMOVUPS      (BX)(DI*1), Z2
 	VBROADCASTSS x00000000<>+0(SB), Z3
 	VMOVUPS      (DX)(DI*1), Z4
@@ -5291,11 +8949,11 @@ whole381:
 	VMOVUPS      Z2, (CX)(DI*1)
 	ADDQ         $0x40, DI
 	SUBQ         $0x10, SI
-	JGE          whole381
+	JGE          whole725
 
-tail379:
+tail723:
 	ADDQ         $0x10, SI
-	JLE          end380
+	JLE          end724
 	VMOVQ        SI, X2
 	VMOVUPS      lanes<>+0(SB), Z3
 	VPBROADCASTD X2, Z2
@@ -5312,11 +8970,11 @@ tail379:
 	VMOVUPS      Z0, K1, (CX)(DI*1)
 	ADDQ         $0x40, DI
 
-end380:
+end724:
 	VZEROUPPER
 	RET
 
-other378:
+other722:
 	VZEROUPPER
 	RET
 
@@ -5330,7 +8988,7 @@ TEXT ·normalsAVX512(SB), NOSPLIT, $0-8
 	VMOVUPS      lanes<>+0(SB), Z1
 	VPADDD       Z0, Z1, Z0
 
-group382:
+group726:
 	VMOVAPS      Z0, Z1
 	VBROADCASTSS noise_image+0(AX), Z2
 	VBROADCASTSS x00000010<>+0(SB), Z3
@@ -5663,7 +9321,7 @@ group382:
 	VMOVUPS      Z3, 192(CX)
 	ADDQ         $0x00000100, CX
 	SUBQ         $0x40, DX
-	JG           group382
+	JG           group726
 	VZEROUPPER
 	RET
 
@@ -5714,11 +9372,11 @@ TEXT ·pixelsBF16(SB), NOSPLIT, $0-8
 	MOVQ product_rows+0(AX), DX
 	XORQ BX, BX
 	CMPQ product_columns+0(AX), $0x10
-	JLE  else383
+	JLE  else727
 
-tile385:
+tile729:
 	CMPQ DX, $0x08
-	JLE  else386
+	JLE  else730
 
 	// 12 rows by 2 vectors
 	MOVQ    product_bias+0(AX), SI
@@ -5747,67 +9405,70 @@ tile385:
 	VMOVAPS Z0, Z22
 	VMOVAPS Z1, Z23
 	MOVQ    product_ahead+0(AX), SI
-	MOVQ    product_ahead+8(AX), DI
-	MOVQ    product_ahead+16(AX), R8
-	MOVQ    product_b+0(AX), R9
-	MOVQ    product_offsets+0(AX), R10
-	MOVQ    product_offsets+8(AX), R11
-	LEAQ    (R10)(R11*8), R11
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
 
-step388:
-	MOVQ         (R10), R12
-	LEAQ         (CX)(R12*4), R12
-	VMOVUPS      (R9), Z24
-	VMOVUPS      64(R9), Z25
-	VBROADCASTSS (R12), Z26
+step732:
+	MOVQ         (R13), R15
+	LEAQ         (CX)(R15*4), R15
+	VMOVUPS      (R12), Z24
+	VMOVUPS      64(R12), Z25
+	VBROADCASTSS (R15), Z26
 	LONG $0x403e9262; BYTE $0x52; BYTE $0xc2 // VDPBF16PS Z26, Z24, Z0
 	LONG $0x40369262; BYTE $0x52; BYTE $0xca // VDPBF16PS Z26, Z25, Z1
-	VBROADCASTSS 32(R12), Z26
+	VBROADCASTSS 32(R15), Z26
 	LONG $0x403e9262; BYTE $0x52; BYTE $0xd2 // VDPBF16PS Z26, Z24, Z2
 	LONG $0x40369262; BYTE $0x52; BYTE $0xda // VDPBF16PS Z26, Z25, Z3
-	VBROADCASTSS 64(R12), Z26
+	VBROADCASTSS 64(R15), Z26
 	LONG $0x403e9262; BYTE $0x52; BYTE $0xe2 // VDPBF16PS Z26, Z24, Z4
 	LONG $0x40369262; BYTE $0x52; BYTE $0xea // VDPBF16PS Z26, Z25, Z5
-	VBROADCASTSS 96(R12), Z26
+	VBROADCASTSS 96(R15), Z26
 	LONG $0x403e9262; BYTE $0x52; BYTE $0xf2 // VDPBF16PS Z26, Z24, Z6
 	LONG $0x40369262; BYTE $0x52; BYTE $0xfa // VDPBF16PS Z26, Z25, Z7
-	VBROADCASTSS 128(R12), Z26
+	VBROADCASTSS 128(R15), Z26
 	LONG $0x403e1262; BYTE $0x52; BYTE $0xc2 // VDPBF16PS Z26, Z24, Z8
 	LONG $0x40361262; BYTE $0x52; BYTE $0xca // VDPBF16PS Z26, Z25, Z9
-	VBROADCASTSS 160(R12), Z26
+	VBROADCASTSS 160(R15), Z26
 	LONG $0x403e1262; BYTE $0x52; BYTE $0xd2 // VDPBF16PS Z26, Z24, Z10
 	LONG $0x40361262; BYTE $0x52; BYTE $0xda // VDPBF16PS Z26, Z25, Z11
-	VBROADCASTSS 192(R12), Z26
+	VBROADCASTSS 192(R15), Z26
 	LONG $0x403e1262; BYTE $0x52; BYTE $0xe2 // VDPBF16PS Z26, Z24, Z12
 	LONG $0x40361262; BYTE $0x52; BYTE $0xea // VDPBF16PS Z26, Z25, Z13
-	VBROADCASTSS 224(R12), Z26
+	VBROADCASTSS 224(R15), Z26
 	LONG $0x403e1262; BYTE $0x52; BYTE $0xf2 // VDPBF16PS Z26, Z24, Z14
 	LONG $0x40361262; BYTE $0x52; BYTE $0xfa // VDPBF16PS Z26, Z25, Z15
-	VBROADCASTSS 256(R12), Z26
+	VBROADCASTSS 256(R15), Z26
 	LONG $0x403e8262; BYTE $0x52; BYTE $0xc2 // VDPBF16PS Z26, Z24, Z16
 	LONG $0x40368262; BYTE $0x52; BYTE $0xca // VDPBF16PS Z26, Z25, Z17
-	VBROADCASTSS 288(R12), Z26
+	VBROADCASTSS 288(R15), Z26
 	LONG $0x403e8262; BYTE $0x52; BYTE $0xd2 // VDPBF16PS Z26, Z24, Z18
 	LONG $0x40368262; BYTE $0x52; BYTE $0xda // VDPBF16PS Z26, Z25, Z19
-	VBROADCASTSS 320(R12), Z26
+	VBROADCASTSS 320(R15), Z26
 	LONG $0x403e8262; BYTE $0x52; BYTE $0xe2 // VDPBF16PS Z26, Z24, Z20
 	LONG $0x40368262; BYTE $0x52; BYTE $0xea // VDPBF16PS Z26, Z25, Z21
-	VBROADCASTSS 352(R12), Z26
+	VBROADCASTSS 352(R15), Z26
 	LONG $0x403e8262; BYTE $0x52; BYTE $0xf2 // VDPBF16PS Z26, Z24, Z22
 	LONG $0x40368262; BYTE $0x52; BYTE $0xfa // VDPBF16PS Z26, Z25, Z23
 	PREFETCHT1   (SI)
-	ADDQ         product_pace+0(AX), SI
-	PREFETCHT1   (DI)
-	ADDQ         product_pace+8(AX), DI
+	ADDQ         DI, SI
 	PREFETCHT1   (R8)
-	ADDQ         product_pace+16(AX), R8
-	ADDQ         $0x00000080, R9
-	ADDQ         $0x08, R10
-	CMPQ         R10, R11
-	JB           step388
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	ADDQ         $0x00000080, R12
+	ADDQ         $0x08, R13
+	CMPQ         R13, R14
+	JB           step732
 	MOVQ         SI, product_ahead+0(AX)
-	MOVQ         DI, product_ahead+8(AX)
-	MOVQ         R8, product_ahead+16(AX)
+	MOVQ         R8, product_ahead+8(AX)
+	MOVQ         R10, product_ahead+16(AX)
 	MOVQ         product_sums+0(AX), SI
 	VMOVUPS      Z0, (SI)
 	VMOVUPS      Z1, 64(SI)
@@ -5833,11 +9494,11 @@ step388:
 	VMOVUPS      Z21, 1344(SI)
 	VMOVUPS      Z22, 1408(SI)
 	VMOVUPS      Z23, 1472(SI)
-	JMP          end387
+	JMP          end731
 
-else386:
+else730:
 	CMPQ DX, $0x04
-	JLE  else389
+	JLE  else733
 
 	// 8 rows by 2 vectors
 	MOVQ    product_bias+0(AX), SI
@@ -5858,55 +9519,58 @@ else386:
 	VMOVAPS Z0, Z14
 	VMOVAPS Z1, Z15
 	MOVQ    product_ahead+0(AX), SI
-	MOVQ    product_ahead+8(AX), DI
-	MOVQ    product_ahead+16(AX), R8
-	MOVQ    product_b+0(AX), R9
-	MOVQ    product_offsets+0(AX), R10
-	MOVQ    product_offsets+8(AX), R11
-	LEAQ    (R10)(R11*8), R11
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
 
-step391:
-	MOVQ         (R10), R12
-	LEAQ         (CX)(R12*4), R12
-	VMOVUPS      (R9), Z16
-	VMOVUPS      64(R9), Z17
-	VBROADCASTSS (R12), Z18
+step735:
+	MOVQ         (R13), R15
+	LEAQ         (CX)(R15*4), R15
+	VMOVUPS      (R12), Z16
+	VMOVUPS      64(R12), Z17
+	VBROADCASTSS (R15), Z18
 	LONG $0x407eb262; BYTE $0x52; BYTE $0xc2 // VDPBF16PS Z18, Z16, Z0
 	LONG $0x4076b262; BYTE $0x52; BYTE $0xca // VDPBF16PS Z18, Z17, Z1
-	VBROADCASTSS 32(R12), Z18
+	VBROADCASTSS 32(R15), Z18
 	LONG $0x407eb262; BYTE $0x52; BYTE $0xd2 // VDPBF16PS Z18, Z16, Z2
 	LONG $0x4076b262; BYTE $0x52; BYTE $0xda // VDPBF16PS Z18, Z17, Z3
-	VBROADCASTSS 64(R12), Z18
+	VBROADCASTSS 64(R15), Z18
 	LONG $0x407eb262; BYTE $0x52; BYTE $0xe2 // VDPBF16PS Z18, Z16, Z4
 	LONG $0x4076b262; BYTE $0x52; BYTE $0xea // VDPBF16PS Z18, Z17, Z5
-	VBROADCASTSS 96(R12), Z18
+	VBROADCASTSS 96(R15), Z18
 	LONG $0x407eb262; BYTE $0x52; BYTE $0xf2 // VDPBF16PS Z18, Z16, Z6
 	LONG $0x4076b262; BYTE $0x52; BYTE $0xfa // VDPBF16PS Z18, Z17, Z7
-	VBROADCASTSS 128(R12), Z18
+	VBROADCASTSS 128(R15), Z18
 	LONG $0x407e3262; BYTE $0x52; BYTE $0xc2 // VDPBF16PS Z18, Z16, Z8
 	LONG $0x40763262; BYTE $0x52; BYTE $0xca // VDPBF16PS Z18, Z17, Z9
-	VBROADCASTSS 160(R12), Z18
+	VBROADCASTSS 160(R15), Z18
 	LONG $0x407e3262; BYTE $0x52; BYTE $0xd2 // VDPBF16PS Z18, Z16, Z10
 	LONG $0x40763262; BYTE $0x52; BYTE $0xda // VDPBF16PS Z18, Z17, Z11
-	VBROADCASTSS 192(R12), Z18
+	VBROADCASTSS 192(R15), Z18
 	LONG $0x407e3262; BYTE $0x52; BYTE $0xe2 // VDPBF16PS Z18, Z16, Z12
 	LONG $0x40763262; BYTE $0x52; BYTE $0xea // VDPBF16PS Z18, Z17, Z13
-	VBROADCASTSS 224(R12), Z18
+	VBROADCASTSS 224(R15), Z18
 	LONG $0x407e3262; BYTE $0x52; BYTE $0xf2 // VDPBF16PS Z18, Z16, Z14
 	LONG $0x40763262; BYTE $0x52; BYTE $0xfa // VDPBF16PS Z18, Z17, Z15
 	PREFETCHT1   (SI)
-	ADDQ         product_pace+0(AX), SI
-	PREFETCHT1   (DI)
-	ADDQ         product_pace+8(AX), DI
+	ADDQ         DI, SI
 	PREFETCHT1   (R8)
-	ADDQ         product_pace+16(AX), R8
-	ADDQ         $0x00000080, R9
-	ADDQ         $0x08, R10
-	CMPQ         R10, R11
-	JB           step391
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	ADDQ         $0x00000080, R12
+	ADDQ         $0x08, R13
+	CMPQ         R13, R14
+	JB           step735
 	MOVQ         SI, product_ahead+0(AX)
-	MOVQ         DI, product_ahead+8(AX)
-	MOVQ         R8, product_ahead+16(AX)
+	MOVQ         R8, product_ahead+8(AX)
+	MOVQ         R10, product_ahead+16(AX)
 	MOVQ         product_sums+0(AX), SI
 	VMOVUPS      Z0, (SI)
 	VMOVUPS      Z1, 64(SI)
@@ -5924,9 +9588,9 @@ step391:
 	VMOVUPS      Z13, 832(SI)
 	VMOVUPS      Z14, 896(SI)
 	VMOVUPS      Z15, 960(SI)
-	JMP          end390
+	JMP          end734
 
-else389:
+else733:
 	// 4 rows by 2 vectors
 	MOVQ    product_bias+0(AX), SI
 	VMOVUPS (SI), Z0
@@ -5938,43 +9602,46 @@ else389:
 	VMOVAPS Z0, Z6
 	VMOVAPS Z1, Z7
 	MOVQ    product_ahead+0(AX), SI
-	MOVQ    product_ahead+8(AX), DI
-	MOVQ    product_ahead+16(AX), R8
-	MOVQ    product_b+0(AX), R9
-	MOVQ    product_offsets+0(AX), R10
-	MOVQ    product_offsets+8(AX), R11
-	LEAQ    (R10)(R11*8), R11
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
 
-step392:
-	MOVQ         (R10), R12
-	LEAQ         (CX)(R12*4), R12
-	VMOVUPS      (R9), Z8
-	VMOVUPS      64(R9), Z9
-	VBROADCASTSS (R12), Z10
+step736:
+	MOVQ         (R13), R15
+	LEAQ         (CX)(R15*4), R15
+	VMOVUPS      (R12), Z8
+	VMOVUPS      64(R12), Z9
+	VBROADCASTSS (R15), Z10
 	LONG $0x483ed262; BYTE $0x52; BYTE $0xc2 // VDPBF16PS Z10, Z8, Z0
 	LONG $0x4836d262; BYTE $0x52; BYTE $0xca // VDPBF16PS Z10, Z9, Z1
-	VBROADCASTSS 32(R12), Z10
+	VBROADCASTSS 32(R15), Z10
 	LONG $0x483ed262; BYTE $0x52; BYTE $0xd2 // VDPBF16PS Z10, Z8, Z2
 	LONG $0x4836d262; BYTE $0x52; BYTE $0xda // VDPBF16PS Z10, Z9, Z3
-	VBROADCASTSS 64(R12), Z10
+	VBROADCASTSS 64(R15), Z10
 	LONG $0x483ed262; BYTE $0x52; BYTE $0xe2 // VDPBF16PS Z10, Z8, Z4
 	LONG $0x4836d262; BYTE $0x52; BYTE $0xea // VDPBF16PS Z10, Z9, Z5
-	VBROADCASTSS 96(R12), Z10
+	VBROADCASTSS 96(R15), Z10
 	LONG $0x483ed262; BYTE $0x52; BYTE $0xf2 // VDPBF16PS Z10, Z8, Z6
 	LONG $0x4836d262; BYTE $0x52; BYTE $0xfa // VDPBF16PS Z10, Z9, Z7
 	PREFETCHT1   (SI)
-	ADDQ         product_pace+0(AX), SI
-	PREFETCHT1   (DI)
-	ADDQ         product_pace+8(AX), DI
+	ADDQ         DI, SI
 	PREFETCHT1   (R8)
-	ADDQ         product_pace+16(AX), R8
-	ADDQ         $0x00000080, R9
-	ADDQ         $0x08, R10
-	CMPQ         R10, R11
-	JB           step392
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	ADDQ         $0x00000080, R12
+	ADDQ         $0x08, R13
+	CMPQ         R13, R14
+	JB           step736
 	MOVQ         SI, product_ahead+0(AX)
-	MOVQ         DI, product_ahead+8(AX)
-	MOVQ         R8, product_ahead+16(AX)
+	MOVQ         R8, product_ahead+8(AX)
+	MOVQ         R10, product_ahead+16(AX)
 	MOVQ         product_sums+0(AX), SI
 	VMOVUPS      Z0, (SI)
 	VMOVUPS      Z1, 64(SI)
@@ -5985,28 +9652,28 @@ step392:
 	VMOVUPS      Z6, 384(SI)
 	VMOVUPS      Z7, 448(SI)
 
-end390:
-end387:
+end734:
+end731:
 	MOVQ         $0x0000000c, SI
 	CMPQ         DX, SI
 	CMOVQLT      DX, SI
 	MOVQ         product_columns+0(AX), DI
 	SUBQ         $0x10, DI
 	CMPQ         DI, $0x10
-	JL           else393
+	JNE          else737
 	VBROADCASTSS x3f800000<>+0(SB), Z0
 	VBROADCASTSS x3f800000<>+0(SB), Z1
 	MOVQ         product_gate+0(AX), DI
 	TESTQ        DI, DI
-	JEQ          else395
+	JEQ          else739
 	VMOVUPS      (DI), Z0
 	VMOVAPS      Z0, Z0
 	VMOVUPS      64(DI), Z1
 	VMOVAPS      Z1, Z1
-	JMP          end396
+	JMP          end740
 
-else395:
-end396:
+else739:
+end740:
 	MOVQ         product_sums+0(AX), DI
 	MOVQ         product_dst+0(AX), R8
 	MOVQ         product_stride+0(AX), R9
@@ -6014,12 +9681,12 @@ end396:
 	VBROADCASTSS x00000000<>+0(SB), Z2
 	MOVQ         product_mask+0(AX), R10
 	TESTQ        R10, R10
-	JEQ          else397
+	JEQ          else741
 	MOVQ         product_add+0(AX), R11
 	TESTQ        R11, R11
-	JEQ          else399
+	JEQ          else743
 
-row401:
+row745:
 	VMULPS  (DI), Z0, Z3
 	VMOVUPS (R10)(BX*1), Z4
 	VCMPPS  $0x11, Z4, Z2, K1
@@ -6039,11 +9706,11 @@ row401:
 	ADDQ    $0x00000080, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row401
-	JMP     end400
+	JG      row745
+	JMP     end744
 
-else399:
-row402:
+else743:
+row746:
 	VMULPS  (DI), Z0, Z3
 	VMOVUPS (R10)(BX*1), Z4
 	VCMPPS  $0x11, Z4, Z2, K1
@@ -6059,17 +9726,17 @@ row402:
 	ADDQ    $0x00000080, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row402
+	JG      row746
 
-end400:
-	JMP end398
+end744:
+	JMP end742
 
-else397:
+else741:
 	MOVQ  product_add+0(AX), R10
 	TESTQ R10, R10
-	JEQ   else403
+	JEQ   else747
 
-row405:
+row749:
 	VMULPS  (DI), Z0, Z2
 	VMOVUPS (R10)(BX*1), Z3
 	VADDPS  Z3, Z2, Z2
@@ -6081,11 +9748,11 @@ row405:
 	ADDQ    $0x00000080, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row405
-	JMP     end404
+	JG      row749
+	JMP     end748
 
-else403:
-row406:
+else747:
+row750:
 	VMULPS  (DI), Z0, Z2
 	VMOVUPS Z2, (R8)(BX*1)
 	VMULPS  64(DI), Z1, Z2
@@ -6093,13 +9760,121 @@ row406:
 	ADDQ    $0x00000080, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row406
+	JG      row750
 
-end404:
-end398:
-	JMP end394
+end748:
+end742:
+	JMP end738
 
-else393:
+else737:
+	CMPQ         DI, $0x04
+	JNE          else751
+	VBROADCASTSS x3f800000<>+0(SB), Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z1
+	MOVQ         product_gate+0(AX), DI
+	TESTQ        DI, DI
+	JEQ          else753
+	VMOVUPS      (DI), Z0
+	VMOVAPS      Z0, Z0
+	VMOVUPS      64(DI), X1
+	VMOVAPS      Z1, Z1
+	JMP          end754
+
+else753:
+end754:
+	MOVQ         product_sums+0(AX), DI
+	MOVQ         product_dst+0(AX), R8
+	MOVQ         product_stride+0(AX), R9
+	SHLQ         $0x02, R9
+	VBROADCASTSS x00000000<>+0(SB), Z2
+	MOVQ         product_mask+0(AX), R10
+	TESTQ        R10, R10
+	JEQ          else755
+	MOVQ         product_add+0(AX), R11
+	TESTQ        R11, R11
+	JEQ          else757
+
+row759:
+	VMULPS  (DI), Z0, Z3
+	VMOVUPS (R10)(BX*1), Z4
+	VCMPPS  $0x11, Z4, Z2, K1
+	VMOVAPS Z2, Z4
+	VMOVAPS Z3, K1, Z4
+	VMOVUPS (R11)(BX*1), Z3
+	VADDPS  Z3, Z4, Z3
+	VMOVUPS Z3, (R8)(BX*1)
+	VMULPS  64(DI), Z1, Z3
+	VMOVUPS 64(R10)(BX*1), X4
+	VCMPPS  $0x11, Z4, Z2, K1
+	VMOVAPS Z2, Z4
+	VMOVAPS Z3, K1, Z4
+	VMOVUPS 64(R11)(BX*1), X3
+	VADDPS  Z3, Z4, Z3
+	VMOVUPS X3, 64(R8)(BX*1)
+	ADDQ    $0x00000080, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row759
+	JMP     end758
+
+else757:
+row760:
+	VMULPS  (DI), Z0, Z3
+	VMOVUPS (R10)(BX*1), Z4
+	VCMPPS  $0x11, Z4, Z2, K1
+	VMOVAPS Z2, Z4
+	VMOVAPS Z3, K1, Z4
+	VMOVUPS Z4, (R8)(BX*1)
+	VMULPS  64(DI), Z1, Z3
+	VMOVUPS 64(R10)(BX*1), X4
+	VCMPPS  $0x11, Z4, Z2, K1
+	VMOVAPS Z2, Z4
+	VMOVAPS Z3, K1, Z4
+	VMOVUPS X4, 64(R8)(BX*1)
+	ADDQ    $0x00000080, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row760
+
+end758:
+	JMP end756
+
+else755:
+	MOVQ  product_add+0(AX), R10
+	TESTQ R10, R10
+	JEQ   else761
+
+row763:
+	VMULPS  (DI), Z0, Z2
+	VMOVUPS (R10)(BX*1), Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, (R8)(BX*1)
+	VMULPS  64(DI), Z1, Z2
+	VMOVUPS 64(R10)(BX*1), X3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS X2, 64(R8)(BX*1)
+	ADDQ    $0x00000080, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row763
+	JMP     end762
+
+else761:
+row764:
+	VMULPS  (DI), Z0, Z2
+	VMOVUPS Z2, (R8)(BX*1)
+	VMULPS  64(DI), Z1, Z2
+	VMOVUPS X2, 64(R8)(BX*1)
+	ADDQ    $0x00000080, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row764
+
+end762:
+end756:
+	JMP end752
+
+else751:
 	VMOVQ        DI, X0
 	VMOVUPS      lanes<>+0(SB), Z1
 	VPBROADCASTD X0, Z0
@@ -6108,15 +9883,15 @@ else393:
 	VBROADCASTSS x3f800000<>+0(SB), Z1
 	MOVQ         product_gate+0(AX), DI
 	TESTQ        DI, DI
-	JEQ          else407
+	JEQ          else765
 	VMOVUPS      (DI), Z0
 	VMOVAPS      Z0, Z0
 	VMOVUPS.Z    64(DI), K1, Z1
 	VMOVAPS      Z1, Z1
-	JMP          end408
+	JMP          end766
 
-else407:
-end408:
+else765:
+end766:
 	MOVQ         product_sums+0(AX), DI
 	MOVQ         product_dst+0(AX), R8
 	MOVQ         product_stride+0(AX), R9
@@ -6124,12 +9899,12 @@ end408:
 	VBROADCASTSS x00000000<>+0(SB), Z2
 	MOVQ         product_mask+0(AX), R10
 	TESTQ        R10, R10
-	JEQ          else409
+	JEQ          else767
 	MOVQ         product_add+0(AX), R11
 	TESTQ        R11, R11
-	JEQ          else411
+	JEQ          else769
 
-row413:
+row771:
 	VMULPS    (DI), Z0, Z3
 	VMOVUPS   (R10)(BX*1), Z4
 	VCMPPS    $0x11, Z4, Z2, K2
@@ -6149,11 +9924,11 @@ row413:
 	ADDQ      $0x00000080, DI
 	ADDQ      R9, BX
 	DECQ      SI
-	JG        row413
-	JMP       end412
+	JG        row771
+	JMP       end770
 
-else411:
-row414:
+else769:
+row772:
 	VMULPS    (DI), Z0, Z3
 	VMOVUPS   (R10)(BX*1), Z4
 	VCMPPS    $0x11, Z4, Z2, K2
@@ -6169,17 +9944,17 @@ row414:
 	ADDQ      $0x00000080, DI
 	ADDQ      R9, BX
 	DECQ      SI
-	JG        row414
+	JG        row772
 
-end412:
-	JMP end410
+end770:
+	JMP end768
 
-else409:
+else767:
 	MOVQ  product_add+0(AX), R10
 	TESTQ R10, R10
-	JEQ   else415
+	JEQ   else773
 
-row417:
+row775:
 	VMULPS    (DI), Z0, Z2
 	VMOVUPS   (R10)(BX*1), Z3
 	VADDPS    Z3, Z2, Z2
@@ -6191,11 +9966,11 @@ row417:
 	ADDQ      $0x00000080, DI
 	ADDQ      R9, BX
 	DECQ      SI
-	JG        row417
-	JMP       end416
+	JG        row775
+	JMP       end774
 
-else415:
-row418:
+else773:
+row776:
 	VMULPS  (DI), Z0, Z2
 	VMOVUPS Z2, (R8)(BX*1)
 	VMULPS  64(DI), Z1, Z2
@@ -6203,20 +9978,21 @@ row418:
 	ADDQ    $0x00000080, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row418
+	JG      row776
 
-end416:
-end410:
-end394:
+end774:
+end768:
+end752:
+end738:
 	ADDQ $0x00000180, CX
 	SUBQ $0x0c, DX
-	JG   tile385
-	JMP  end384
+	JG   tile729
+	JMP  end728
 
-else383:
-tile419:
+else727:
+tile777:
 	CMPQ DX, $0x10
-	JLE  else420
+	JLE  else778
 
 	// 24 rows by 1 vectors
 	MOVQ    product_bias+0(AX), SI
@@ -6245,54 +10021,57 @@ tile419:
 	VMOVAPS Z0, Z22
 	VMOVAPS Z0, Z23
 	MOVQ    product_ahead+0(AX), SI
-	MOVQ    product_ahead+8(AX), DI
-	MOVQ    product_ahead+16(AX), R8
-	MOVQ    product_b+0(AX), R9
-	MOVQ    product_offsets+0(AX), R10
-	MOVQ    product_offsets+8(AX), R11
-	LEAQ    (R10)(R11*8), R11
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
 
-step422:
-	MOVQ       (R10), R12
-	LEAQ       (CX)(R12*4), R12
-	VMOVUPS    (R9), Z24
-	LONG $0x503ed262; LONG $0x00248452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS (R12), Z24, Z0
-	LONG $0x503ed262; LONG $0x20248c52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 32(R12), Z24, Z1
-	LONG $0x503ed262; LONG $0x40249452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 64(R12), Z24, Z2
-	LONG $0x503ed262; LONG $0x60249c52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 96(R12), Z24, Z3
-	LONG $0x503ed262; LONG $0x8024a452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 128(R12), Z24, Z4
-	LONG $0x503ed262; LONG $0xa024ac52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 160(R12), Z24, Z5
-	LONG $0x503ed262; LONG $0xc024b452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 192(R12), Z24, Z6
-	LONG $0x503ed262; LONG $0xe024bc52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 224(R12), Z24, Z7
-	LONG $0x503e5262; LONG $0x00248452; BYTE $0x01; BYTE $0x00; BYTE $0x00 // VDPBF16PS 256(R12), Z24, Z8
-	LONG $0x503e5262; LONG $0x20248c52; BYTE $0x01; BYTE $0x00; BYTE $0x00 // VDPBF16PS 288(R12), Z24, Z9
-	LONG $0x503e5262; LONG $0x40249452; BYTE $0x01; BYTE $0x00; BYTE $0x00 // VDPBF16PS 320(R12), Z24, Z10
-	LONG $0x503e5262; LONG $0x60249c52; BYTE $0x01; BYTE $0x00; BYTE $0x00 // VDPBF16PS 352(R12), Z24, Z11
-	LONG $0x503e5262; LONG $0x8024a452; BYTE $0x01; BYTE $0x00; BYTE $0x00 // VDPBF16PS 384(R12), Z24, Z12
-	LONG $0x503e5262; LONG $0xa024ac52; BYTE $0x01; BYTE $0x00; BYTE $0x00 // VDPBF16PS 416(R12), Z24, Z13
-	LONG $0x503e5262; LONG $0xc024b452; BYTE $0x01; BYTE $0x00; BYTE $0x00 // VDPBF16PS 448(R12), Z24, Z14
-	LONG $0x503e5262; LONG $0xe024bc52; BYTE $0x01; BYTE $0x00; BYTE $0x00 // VDPBF16PS 480(R12), Z24, Z15
-	LONG $0x503ec262; LONG $0x00248452; BYTE $0x02; BYTE $0x00; BYTE $0x00 // VDPBF16PS 512(R12), Z24, Z16
-	LONG $0x503ec262; LONG $0x20248c52; BYTE $0x02; BYTE $0x00; BYTE $0x00 // VDPBF16PS 544(R12), Z24, Z17
-	LONG $0x503ec262; LONG $0x40249452; BYTE $0x02; BYTE $0x00; BYTE $0x00 // VDPBF16PS 576(R12), Z24, Z18
-	LONG $0x503ec262; LONG $0x60249c52; BYTE $0x02; BYTE $0x00; BYTE $0x00 // VDPBF16PS 608(R12), Z24, Z19
-	LONG $0x503ec262; LONG $0x8024a452; BYTE $0x02; BYTE $0x00; BYTE $0x00 // VDPBF16PS 640(R12), Z24, Z20
-	LONG $0x503ec262; LONG $0xa024ac52; BYTE $0x02; BYTE $0x00; BYTE $0x00 // VDPBF16PS 672(R12), Z24, Z21
-	LONG $0x503ec262; LONG $0xc024b452; BYTE $0x02; BYTE $0x00; BYTE $0x00 // VDPBF16PS 704(R12), Z24, Z22
-	LONG $0x503ec262; LONG $0xe024bc52; BYTE $0x02; BYTE $0x00; BYTE $0x00 // VDPBF16PS 736(R12), Z24, Z23
+step780:
+	MOVQ       (R13), R15
+	LEAQ       (CX)(R15*4), R15
+	VMOVUPS    (R12), Z24
+	LONG $0x503ed262; LONG $0x00278452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS (R15), Z24, Z0
+	LONG $0x503ed262; LONG $0x20278c52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 32(R15), Z24, Z1
+	LONG $0x503ed262; LONG $0x40279452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 64(R15), Z24, Z2
+	LONG $0x503ed262; LONG $0x60279c52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 96(R15), Z24, Z3
+	LONG $0x503ed262; LONG $0x8027a452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 128(R15), Z24, Z4
+	LONG $0x503ed262; LONG $0xa027ac52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 160(R15), Z24, Z5
+	LONG $0x503ed262; LONG $0xc027b452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 192(R15), Z24, Z6
+	LONG $0x503ed262; LONG $0xe027bc52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 224(R15), Z24, Z7
+	LONG $0x503e5262; LONG $0x00278452; BYTE $0x01; BYTE $0x00; BYTE $0x00 // VDPBF16PS 256(R15), Z24, Z8
+	LONG $0x503e5262; LONG $0x20278c52; BYTE $0x01; BYTE $0x00; BYTE $0x00 // VDPBF16PS 288(R15), Z24, Z9
+	LONG $0x503e5262; LONG $0x40279452; BYTE $0x01; BYTE $0x00; BYTE $0x00 // VDPBF16PS 320(R15), Z24, Z10
+	LONG $0x503e5262; LONG $0x60279c52; BYTE $0x01; BYTE $0x00; BYTE $0x00 // VDPBF16PS 352(R15), Z24, Z11
+	LONG $0x503e5262; LONG $0x8027a452; BYTE $0x01; BYTE $0x00; BYTE $0x00 // VDPBF16PS 384(R15), Z24, Z12
+	LONG $0x503e5262; LONG $0xa027ac52; BYTE $0x01; BYTE $0x00; BYTE $0x00 // VDPBF16PS 416(R15), Z24, Z13
+	LONG $0x503e5262; LONG $0xc027b452; BYTE $0x01; BYTE $0x00; BYTE $0x00 // VDPBF16PS 448(R15), Z24, Z14
+	LONG $0x503e5262; LONG $0xe027bc52; BYTE $0x01; BYTE $0x00; BYTE $0x00 // VDPBF16PS 480(R15), Z24, Z15
+	LONG $0x503ec262; LONG $0x00278452; BYTE $0x02; BYTE $0x00; BYTE $0x00 // VDPBF16PS 512(R15), Z24, Z16
+	LONG $0x503ec262; LONG $0x20278c52; BYTE $0x02; BYTE $0x00; BYTE $0x00 // VDPBF16PS 544(R15), Z24, Z17
+	LONG $0x503ec262; LONG $0x40279452; BYTE $0x02; BYTE $0x00; BYTE $0x00 // VDPBF16PS 576(R15), Z24, Z18
+	LONG $0x503ec262; LONG $0x60279c52; BYTE $0x02; BYTE $0x00; BYTE $0x00 // VDPBF16PS 608(R15), Z24, Z19
+	LONG $0x503ec262; LONG $0x8027a452; BYTE $0x02; BYTE $0x00; BYTE $0x00 // VDPBF16PS 640(R15), Z24, Z20
+	LONG $0x503ec262; LONG $0xa027ac52; BYTE $0x02; BYTE $0x00; BYTE $0x00 // VDPBF16PS 672(R15), Z24, Z21
+	LONG $0x503ec262; LONG $0xc027b452; BYTE $0x02; BYTE $0x00; BYTE $0x00 // VDPBF16PS 704(R15), Z24, Z22
+	LONG $0x503ec262; LONG $0xe027bc52; BYTE $0x02; BYTE $0x00; BYTE $0x00 // VDPBF16PS 736(R15), Z24, Z23
 	PREFETCHT1 (SI)
-	ADDQ       product_pace+0(AX), SI
-	PREFETCHT1 (DI)
-	ADDQ       product_pace+8(AX), DI
+	ADDQ       DI, SI
 	PREFETCHT1 (R8)
-	ADDQ       product_pace+16(AX), R8
-	ADDQ       $0x00000040, R9
-	ADDQ       $0x08, R10
-	CMPQ       R10, R11
-	JB         step422
+	ADDQ       R9, R8
+	PREFETCHT1 (R10)
+	ADDQ       R11, R10
+	ADDQ       $0x00000040, R12
+	ADDQ       $0x08, R13
+	CMPQ       R13, R14
+	JB         step780
 	MOVQ       SI, product_ahead+0(AX)
-	MOVQ       DI, product_ahead+8(AX)
-	MOVQ       R8, product_ahead+16(AX)
+	MOVQ       R8, product_ahead+8(AX)
+	MOVQ       R10, product_ahead+16(AX)
 	MOVQ       product_sums+0(AX), SI
 	VMOVUPS    Z0, (SI)
 	VMOVUPS    Z1, 64(SI)
@@ -6318,11 +10097,11 @@ step422:
 	VMOVUPS    Z21, 1344(SI)
 	VMOVUPS    Z22, 1408(SI)
 	VMOVUPS    Z23, 1472(SI)
-	JMP        end421
+	JMP        end779
 
-else420:
+else778:
 	CMPQ DX, $0x08
-	JLE  else423
+	JLE  else781
 
 	// 16 rows by 1 vectors
 	MOVQ    product_bias+0(AX), SI
@@ -6343,46 +10122,49 @@ else420:
 	VMOVAPS Z0, Z14
 	VMOVAPS Z0, Z15
 	MOVQ    product_ahead+0(AX), SI
-	MOVQ    product_ahead+8(AX), DI
-	MOVQ    product_ahead+16(AX), R8
-	MOVQ    product_b+0(AX), R9
-	MOVQ    product_offsets+0(AX), R10
-	MOVQ    product_offsets+8(AX), R11
-	LEAQ    (R10)(R11*8), R11
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
 
-step425:
-	MOVQ       (R10), R12
-	LEAQ       (CX)(R12*4), R12
-	VMOVUPS    (R9), Z16
-	LONG $0x507ed262; LONG $0x00248452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS (R12), Z16, Z0
-	LONG $0x507ed262; LONG $0x20248c52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 32(R12), Z16, Z1
-	LONG $0x507ed262; LONG $0x40249452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 64(R12), Z16, Z2
-	LONG $0x507ed262; LONG $0x60249c52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 96(R12), Z16, Z3
-	LONG $0x507ed262; LONG $0x8024a452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 128(R12), Z16, Z4
-	LONG $0x507ed262; LONG $0xa024ac52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 160(R12), Z16, Z5
-	LONG $0x507ed262; LONG $0xc024b452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 192(R12), Z16, Z6
-	LONG $0x507ed262; LONG $0xe024bc52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 224(R12), Z16, Z7
-	LONG $0x507e5262; LONG $0x00248452; BYTE $0x01; BYTE $0x00; BYTE $0x00 // VDPBF16PS 256(R12), Z16, Z8
-	LONG $0x507e5262; LONG $0x20248c52; BYTE $0x01; BYTE $0x00; BYTE $0x00 // VDPBF16PS 288(R12), Z16, Z9
-	LONG $0x507e5262; LONG $0x40249452; BYTE $0x01; BYTE $0x00; BYTE $0x00 // VDPBF16PS 320(R12), Z16, Z10
-	LONG $0x507e5262; LONG $0x60249c52; BYTE $0x01; BYTE $0x00; BYTE $0x00 // VDPBF16PS 352(R12), Z16, Z11
-	LONG $0x507e5262; LONG $0x8024a452; BYTE $0x01; BYTE $0x00; BYTE $0x00 // VDPBF16PS 384(R12), Z16, Z12
-	LONG $0x507e5262; LONG $0xa024ac52; BYTE $0x01; BYTE $0x00; BYTE $0x00 // VDPBF16PS 416(R12), Z16, Z13
-	LONG $0x507e5262; LONG $0xc024b452; BYTE $0x01; BYTE $0x00; BYTE $0x00 // VDPBF16PS 448(R12), Z16, Z14
-	LONG $0x507e5262; LONG $0xe024bc52; BYTE $0x01; BYTE $0x00; BYTE $0x00 // VDPBF16PS 480(R12), Z16, Z15
+step783:
+	MOVQ       (R13), R15
+	LEAQ       (CX)(R15*4), R15
+	VMOVUPS    (R12), Z16
+	LONG $0x507ed262; LONG $0x00278452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS (R15), Z16, Z0
+	LONG $0x507ed262; LONG $0x20278c52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 32(R15), Z16, Z1
+	LONG $0x507ed262; LONG $0x40279452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 64(R15), Z16, Z2
+	LONG $0x507ed262; LONG $0x60279c52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 96(R15), Z16, Z3
+	LONG $0x507ed262; LONG $0x8027a452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 128(R15), Z16, Z4
+	LONG $0x507ed262; LONG $0xa027ac52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 160(R15), Z16, Z5
+	LONG $0x507ed262; LONG $0xc027b452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 192(R15), Z16, Z6
+	LONG $0x507ed262; LONG $0xe027bc52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 224(R15), Z16, Z7
+	LONG $0x507e5262; LONG $0x00278452; BYTE $0x01; BYTE $0x00; BYTE $0x00 // VDPBF16PS 256(R15), Z16, Z8
+	LONG $0x507e5262; LONG $0x20278c52; BYTE $0x01; BYTE $0x00; BYTE $0x00 // VDPBF16PS 288(R15), Z16, Z9
+	LONG $0x507e5262; LONG $0x40279452; BYTE $0x01; BYTE $0x00; BYTE $0x00 // VDPBF16PS 320(R15), Z16, Z10
+	LONG $0x507e5262; LONG $0x60279c52; BYTE $0x01; BYTE $0x00; BYTE $0x00 // VDPBF16PS 352(R15), Z16, Z11
+	LONG $0x507e5262; LONG $0x8027a452; BYTE $0x01; BYTE $0x00; BYTE $0x00 // VDPBF16PS 384(R15), Z16, Z12
+	LONG $0x507e5262; LONG $0xa027ac52; BYTE $0x01; BYTE $0x00; BYTE $0x00 // VDPBF16PS 416(R15), Z16, Z13
+	LONG $0x507e5262; LONG $0xc027b452; BYTE $0x01; BYTE $0x00; BYTE $0x00 // VDPBF16PS 448(R15), Z16, Z14
+	LONG $0x507e5262; LONG $0xe027bc52; BYTE $0x01; BYTE $0x00; BYTE $0x00 // VDPBF16PS 480(R15), Z16, Z15
 	PREFETCHT1 (SI)
-	ADDQ       product_pace+0(AX), SI
-	PREFETCHT1 (DI)
-	ADDQ       product_pace+8(AX), DI
+	ADDQ       DI, SI
 	PREFETCHT1 (R8)
-	ADDQ       product_pace+16(AX), R8
-	ADDQ       $0x00000040, R9
-	ADDQ       $0x08, R10
-	CMPQ       R10, R11
-	JB         step425
+	ADDQ       R9, R8
+	PREFETCHT1 (R10)
+	ADDQ       R11, R10
+	ADDQ       $0x00000040, R12
+	ADDQ       $0x08, R13
+	CMPQ       R13, R14
+	JB         step783
 	MOVQ       SI, product_ahead+0(AX)
-	MOVQ       DI, product_ahead+8(AX)
-	MOVQ       R8, product_ahead+16(AX)
+	MOVQ       R8, product_ahead+8(AX)
+	MOVQ       R10, product_ahead+16(AX)
 	MOVQ       product_sums+0(AX), SI
 	VMOVUPS    Z0, (SI)
 	VMOVUPS    Z1, 64(SI)
@@ -6400,9 +10182,9 @@ step425:
 	VMOVUPS    Z13, 832(SI)
 	VMOVUPS    Z14, 896(SI)
 	VMOVUPS    Z15, 960(SI)
-	JMP        end424
+	JMP        end782
 
-else423:
+else781:
 	// 8 rows by 1 vectors
 	MOVQ    product_bias+0(AX), SI
 	VMOVUPS (SI), Z0
@@ -6414,38 +10196,41 @@ else423:
 	VMOVAPS Z0, Z6
 	VMOVAPS Z0, Z7
 	MOVQ    product_ahead+0(AX), SI
-	MOVQ    product_ahead+8(AX), DI
-	MOVQ    product_ahead+16(AX), R8
-	MOVQ    product_b+0(AX), R9
-	MOVQ    product_offsets+0(AX), R10
-	MOVQ    product_offsets+8(AX), R11
-	LEAQ    (R10)(R11*8), R11
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
 
-step426:
-	MOVQ       (R10), R12
-	LEAQ       (CX)(R12*4), R12
-	VMOVUPS    (R9), Z8
-	LONG $0x583ed262; LONG $0x00248452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS (R12), Z8, Z0
-	LONG $0x583ed262; LONG $0x20248c52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 32(R12), Z8, Z1
-	LONG $0x583ed262; LONG $0x40249452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 64(R12), Z8, Z2
-	LONG $0x583ed262; LONG $0x60249c52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 96(R12), Z8, Z3
-	LONG $0x583ed262; LONG $0x8024a452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 128(R12), Z8, Z4
-	LONG $0x583ed262; LONG $0xa024ac52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 160(R12), Z8, Z5
-	LONG $0x583ed262; LONG $0xc024b452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 192(R12), Z8, Z6
-	LONG $0x583ed262; LONG $0xe024bc52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 224(R12), Z8, Z7
+step784:
+	MOVQ       (R13), R15
+	LEAQ       (CX)(R15*4), R15
+	VMOVUPS    (R12), Z8
+	LONG $0x583ed262; LONG $0x00278452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS (R15), Z8, Z0
+	LONG $0x583ed262; LONG $0x20278c52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 32(R15), Z8, Z1
+	LONG $0x583ed262; LONG $0x40279452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 64(R15), Z8, Z2
+	LONG $0x583ed262; LONG $0x60279c52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 96(R15), Z8, Z3
+	LONG $0x583ed262; LONG $0x8027a452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 128(R15), Z8, Z4
+	LONG $0x583ed262; LONG $0xa027ac52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 160(R15), Z8, Z5
+	LONG $0x583ed262; LONG $0xc027b452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 192(R15), Z8, Z6
+	LONG $0x583ed262; LONG $0xe027bc52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 224(R15), Z8, Z7
 	PREFETCHT1 (SI)
-	ADDQ       product_pace+0(AX), SI
-	PREFETCHT1 (DI)
-	ADDQ       product_pace+8(AX), DI
+	ADDQ       DI, SI
 	PREFETCHT1 (R8)
-	ADDQ       product_pace+16(AX), R8
-	ADDQ       $0x00000040, R9
-	ADDQ       $0x08, R10
-	CMPQ       R10, R11
-	JB         step426
+	ADDQ       R9, R8
+	PREFETCHT1 (R10)
+	ADDQ       R11, R10
+	ADDQ       $0x00000040, R12
+	ADDQ       $0x08, R13
+	CMPQ       R13, R14
+	JB         step784
 	MOVQ       SI, product_ahead+0(AX)
-	MOVQ       DI, product_ahead+8(AX)
-	MOVQ       R8, product_ahead+16(AX)
+	MOVQ       R8, product_ahead+8(AX)
+	MOVQ       R10, product_ahead+16(AX)
 	MOVQ       product_sums+0(AX), SI
 	VMOVUPS    Z0, (SI)
 	VMOVUPS    Z1, 64(SI)
@@ -6456,25 +10241,25 @@ step426:
 	VMOVUPS    Z6, 384(SI)
 	VMOVUPS    Z7, 448(SI)
 
-end424:
-end421:
+end782:
+end779:
 	MOVQ         $0x00000018, SI
 	CMPQ         DX, SI
 	CMOVQLT      DX, SI
 	MOVQ         product_columns+0(AX), DI
 	SUBQ         $0x00, DI
 	CMPQ         DI, $0x10
-	JL           else427
+	JNE          else785
 	VBROADCASTSS x3f800000<>+0(SB), Z0
 	MOVQ         product_gate+0(AX), DI
 	TESTQ        DI, DI
-	JEQ          else429
+	JEQ          else787
 	VMOVUPS      (DI), Z0
 	VMOVAPS      Z0, Z0
-	JMP          end430
+	JMP          end788
 
-else429:
-end430:
+else787:
+end788:
 	MOVQ         product_sums+0(AX), DI
 	MOVQ         product_dst+0(AX), R8
 	MOVQ         product_stride+0(AX), R9
@@ -6482,12 +10267,12 @@ end430:
 	VBROADCASTSS x00000000<>+0(SB), Z1
 	MOVQ         product_mask+0(AX), R10
 	TESTQ        R10, R10
-	JEQ          else431
+	JEQ          else789
 	MOVQ         product_add+0(AX), R11
 	TESTQ        R11, R11
-	JEQ          else433
+	JEQ          else791
 
-row435:
+row793:
 	VMULPS  (DI), Z0, Z2
 	VMOVUPS (R10)(BX*1), Z3
 	VCMPPS  $0x11, Z3, Z1, K1
@@ -6499,11 +10284,11 @@ row435:
 	ADDQ    $0x00000040, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row435
-	JMP     end434
+	JG      row793
+	JMP     end792
 
-else433:
-row436:
+else791:
+row794:
 	VMULPS  (DI), Z0, Z2
 	VMOVUPS (R10)(BX*1), Z3
 	VCMPPS  $0x11, Z3, Z1, K1
@@ -6513,17 +10298,17 @@ row436:
 	ADDQ    $0x00000040, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row436
+	JG      row794
 
-end434:
-	JMP end432
+end792:
+	JMP end790
 
-else431:
+else789:
 	MOVQ  product_add+0(AX), R10
 	TESTQ R10, R10
-	JEQ   else437
+	JEQ   else795
 
-row439:
+row797:
 	VMULPS  (DI), Z0, Z1
 	VMOVUPS (R10)(BX*1), Z2
 	VADDPS  Z2, Z1, Z1
@@ -6531,37 +10316,35 @@ row439:
 	ADDQ    $0x00000040, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row439
-	JMP     end438
+	JG      row797
+	JMP     end796
 
-else437:
-row440:
+else795:
+row798:
 	VMULPS  (DI), Z0, Z1
 	VMOVUPS Z1, (R8)(BX*1)
 	ADDQ    $0x00000040, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row440
+	JG      row798
 
-end438:
-end432:
-	JMP end428
+end796:
+end790:
+	JMP end786
 
-else427:
-	VMOVQ        DI, X0
-	VMOVUPS      lanes<>+0(SB), Z1
-	VPBROADCASTD X0, Z0
-	VPCMPGTD     Z1, Z0, K1
+else785:
+	CMPQ         DI, $0x04
+	JNE          else799
 	VBROADCASTSS x3f800000<>+0(SB), Z0
 	MOVQ         product_gate+0(AX), DI
 	TESTQ        DI, DI
-	JEQ          else441
-	VMOVUPS.Z    (DI), K1, Z0
+	JEQ          else801
+	VMOVUPS      (DI), X0
 	VMOVAPS      Z0, Z0
-	JMP          end442
+	JMP          end802
 
-else441:
-end442:
+else801:
+end802:
 	MOVQ         product_sums+0(AX), DI
 	MOVQ         product_dst+0(AX), R8
 	MOVQ         product_stride+0(AX), R9
@@ -6569,12 +10352,99 @@ end442:
 	VBROADCASTSS x00000000<>+0(SB), Z1
 	MOVQ         product_mask+0(AX), R10
 	TESTQ        R10, R10
-	JEQ          else443
+	JEQ          else803
 	MOVQ         product_add+0(AX), R11
 	TESTQ        R11, R11
-	JEQ          else445
+	JEQ          else805
 
-row447:
+row807:
+	VMULPS  (DI), Z0, Z2
+	VMOVUPS (R10)(BX*1), X3
+	VCMPPS  $0x11, Z3, Z1, K1
+	VMOVAPS Z1, Z3
+	VMOVAPS Z2, K1, Z3
+	VMOVUPS (R11)(BX*1), X2
+	VADDPS  Z2, Z3, Z2
+	VMOVUPS X2, (R8)(BX*1)
+	ADDQ    $0x00000040, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row807
+	JMP     end806
+
+else805:
+row808:
+	VMULPS  (DI), Z0, Z2
+	VMOVUPS (R10)(BX*1), X3
+	VCMPPS  $0x11, Z3, Z1, K1
+	VMOVAPS Z1, Z3
+	VMOVAPS Z2, K1, Z3
+	VMOVUPS X3, (R8)(BX*1)
+	ADDQ    $0x00000040, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row808
+
+end806:
+	JMP end804
+
+else803:
+	MOVQ  product_add+0(AX), R10
+	TESTQ R10, R10
+	JEQ   else809
+
+row811:
+	VMULPS  (DI), Z0, Z1
+	VMOVUPS (R10)(BX*1), X2
+	VADDPS  Z2, Z1, Z1
+	VMOVUPS X1, (R8)(BX*1)
+	ADDQ    $0x00000040, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row811
+	JMP     end810
+
+else809:
+row812:
+	VMULPS  (DI), Z0, Z1
+	VMOVUPS X1, (R8)(BX*1)
+	ADDQ    $0x00000040, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row812
+
+end810:
+end804:
+	JMP end800
+
+else799:
+	VMOVQ        DI, X0
+	VMOVUPS      lanes<>+0(SB), Z1
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     Z1, Z0, K1
+	VBROADCASTSS x3f800000<>+0(SB), Z0
+	MOVQ         product_gate+0(AX), DI
+	TESTQ        DI, DI
+	JEQ          else813
+	VMOVUPS.Z    (DI), K1, Z0
+	VMOVAPS      Z0, Z0
+	JMP          end814
+
+else813:
+end814:
+	MOVQ         product_sums+0(AX), DI
+	MOVQ         product_dst+0(AX), R8
+	MOVQ         product_stride+0(AX), R9
+	SHLQ         $0x02, R9
+	VBROADCASTSS x00000000<>+0(SB), Z1
+	MOVQ         product_mask+0(AX), R10
+	TESTQ        R10, R10
+	JEQ          else815
+	MOVQ         product_add+0(AX), R11
+	TESTQ        R11, R11
+	JEQ          else817
+
+row819:
 	VMULPS    (DI), Z0, Z2
 	VMOVUPS.Z (R10)(BX*1), K1, Z3
 	VCMPPS    $0x11, Z3, Z1, K2
@@ -6586,11 +10456,11 @@ row447:
 	ADDQ      $0x00000040, DI
 	ADDQ      R9, BX
 	DECQ      SI
-	JG        row447
-	JMP       end446
+	JG        row819
+	JMP       end818
 
-else445:
-row448:
+else817:
+row820:
 	VMULPS    (DI), Z0, Z2
 	VMOVUPS.Z (R10)(BX*1), K1, Z3
 	VCMPPS    $0x11, Z3, Z1, K2
@@ -6600,17 +10470,17 @@ row448:
 	ADDQ      $0x00000040, DI
 	ADDQ      R9, BX
 	DECQ      SI
-	JG        row448
+	JG        row820
 
-end446:
-	JMP end444
+end818:
+	JMP end816
 
-else443:
+else815:
 	MOVQ  product_add+0(AX), R10
 	TESTQ R10, R10
-	JEQ   else449
+	JEQ   else821
 
-row451:
+row823:
 	VMULPS    (DI), Z0, Z1
 	VMOVUPS.Z (R10)(BX*1), K1, Z2
 	VADDPS    Z2, Z1, Z1
@@ -6618,26 +10488,1517 @@ row451:
 	ADDQ      $0x00000040, DI
 	ADDQ      R9, BX
 	DECQ      SI
-	JG        row451
-	JMP       end450
+	JG        row823
+	JMP       end822
 
-else449:
-row452:
+else821:
+row824:
 	VMULPS  (DI), Z0, Z1
 	VMOVUPS Z1, K1, (R8)(BX*1)
 	ADDQ    $0x00000040, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row452
+	JG      row824
 
-end450:
-end444:
-end428:
+end822:
+end816:
+end800:
+end786:
 	ADDQ $0x00000300, CX
 	SUBQ $0x18, DX
-	JG   tile419
+	JG   tile777
 
-end384:
+end728:
+	VZEROUPPER
+	RET
+
+// func slidingBF16(args *byte)
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·slidingBF16(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ product_a+0(AX), CX
+	MOVQ product_rows+0(AX), DX
+	XORQ BX, BX
+	CMPQ product_columns+0(AX), $0x10
+	JLE  else825
+
+tile827:
+	CMPQ DX, $0x08
+	JLE  else828
+
+	// 12 rows by 2 vectors
+	MOVQ    product_bias+0(AX), SI
+	VMOVUPS (SI), Z0
+	VMOVUPS 64(SI), Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z1, Z3
+	VMOVAPS Z0, Z4
+	VMOVAPS Z1, Z5
+	VMOVAPS Z0, Z6
+	VMOVAPS Z1, Z7
+	VMOVAPS Z0, Z8
+	VMOVAPS Z1, Z9
+	VMOVAPS Z0, Z10
+	VMOVAPS Z1, Z11
+	VMOVAPS Z0, Z12
+	VMOVAPS Z1, Z13
+	VMOVAPS Z0, Z14
+	VMOVAPS Z1, Z15
+	VMOVAPS Z0, Z16
+	VMOVAPS Z1, Z17
+	VMOVAPS Z0, Z18
+	VMOVAPS Z1, Z19
+	VMOVAPS Z0, Z20
+	VMOVAPS Z1, Z21
+	VMOVAPS Z0, Z22
+	VMOVAPS Z1, Z23
+	MOVQ    product_ahead+0(AX), SI
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
+
+step830:
+	MOVQ         (R13), R15
+	LEAQ         (CX)(R15*4), R15
+	VMOVUPS      (R12), Z24
+	VMOVUPS      64(R12), Z25
+	VMOVUPS      128(R12), Z26
+	VMOVUPS      192(R12), Z27
+	VMOVUPS      256(R12), Z28
+	VMOVUPS      320(R12), Z29
+	VBROADCASTSS (R15), Z30
+	LONG $0x403e9262; BYTE $0x52; BYTE $0xc6 // VDPBF16PS Z30, Z24, Z0
+	LONG $0x40369262; BYTE $0x52; BYTE $0xce // VDPBF16PS Z30, Z25, Z1
+	VBROADCASTSS 32(R15), Z30
+	LONG $0x403e9262; BYTE $0x52; BYTE $0xd6 // VDPBF16PS Z30, Z24, Z2
+	LONG $0x40369262; BYTE $0x52; BYTE $0xde // VDPBF16PS Z30, Z25, Z3
+	LONG $0x402e9262; BYTE $0x52; BYTE $0xc6 // VDPBF16PS Z30, Z26, Z0
+	LONG $0x40269262; BYTE $0x52; BYTE $0xce // VDPBF16PS Z30, Z27, Z1
+	VBROADCASTSS 64(R15), Z30
+	LONG $0x403e9262; BYTE $0x52; BYTE $0xe6 // VDPBF16PS Z30, Z24, Z4
+	LONG $0x40369262; BYTE $0x52; BYTE $0xee // VDPBF16PS Z30, Z25, Z5
+	LONG $0x402e9262; BYTE $0x52; BYTE $0xd6 // VDPBF16PS Z30, Z26, Z2
+	LONG $0x40269262; BYTE $0x52; BYTE $0xde // VDPBF16PS Z30, Z27, Z3
+	LONG $0x401e9262; BYTE $0x52; BYTE $0xc6 // VDPBF16PS Z30, Z28, Z0
+	LONG $0x40169262; BYTE $0x52; BYTE $0xce // VDPBF16PS Z30, Z29, Z1
+	VBROADCASTSS 96(R15), Z30
+	LONG $0x403e9262; BYTE $0x52; BYTE $0xf6 // VDPBF16PS Z30, Z24, Z6
+	LONG $0x40369262; BYTE $0x52; BYTE $0xfe // VDPBF16PS Z30, Z25, Z7
+	LONG $0x402e9262; BYTE $0x52; BYTE $0xe6 // VDPBF16PS Z30, Z26, Z4
+	LONG $0x40269262; BYTE $0x52; BYTE $0xee // VDPBF16PS Z30, Z27, Z5
+	LONG $0x401e9262; BYTE $0x52; BYTE $0xd6 // VDPBF16PS Z30, Z28, Z2
+	LONG $0x40169262; BYTE $0x52; BYTE $0xde // VDPBF16PS Z30, Z29, Z3
+	VBROADCASTSS 128(R15), Z30
+	LONG $0x403e1262; BYTE $0x52; BYTE $0xc6 // VDPBF16PS Z30, Z24, Z8
+	LONG $0x40361262; BYTE $0x52; BYTE $0xce // VDPBF16PS Z30, Z25, Z9
+	LONG $0x402e9262; BYTE $0x52; BYTE $0xf6 // VDPBF16PS Z30, Z26, Z6
+	LONG $0x40269262; BYTE $0x52; BYTE $0xfe // VDPBF16PS Z30, Z27, Z7
+	LONG $0x401e9262; BYTE $0x52; BYTE $0xe6 // VDPBF16PS Z30, Z28, Z4
+	LONG $0x40169262; BYTE $0x52; BYTE $0xee // VDPBF16PS Z30, Z29, Z5
+	VBROADCASTSS 160(R15), Z30
+	LONG $0x403e1262; BYTE $0x52; BYTE $0xd6 // VDPBF16PS Z30, Z24, Z10
+	LONG $0x40361262; BYTE $0x52; BYTE $0xde // VDPBF16PS Z30, Z25, Z11
+	LONG $0x402e1262; BYTE $0x52; BYTE $0xc6 // VDPBF16PS Z30, Z26, Z8
+	LONG $0x40261262; BYTE $0x52; BYTE $0xce // VDPBF16PS Z30, Z27, Z9
+	LONG $0x401e9262; BYTE $0x52; BYTE $0xf6 // VDPBF16PS Z30, Z28, Z6
+	LONG $0x40169262; BYTE $0x52; BYTE $0xfe // VDPBF16PS Z30, Z29, Z7
+	VBROADCASTSS 192(R15), Z30
+	LONG $0x403e1262; BYTE $0x52; BYTE $0xe6 // VDPBF16PS Z30, Z24, Z12
+	LONG $0x40361262; BYTE $0x52; BYTE $0xee // VDPBF16PS Z30, Z25, Z13
+	LONG $0x402e1262; BYTE $0x52; BYTE $0xd6 // VDPBF16PS Z30, Z26, Z10
+	LONG $0x40261262; BYTE $0x52; BYTE $0xde // VDPBF16PS Z30, Z27, Z11
+	LONG $0x401e1262; BYTE $0x52; BYTE $0xc6 // VDPBF16PS Z30, Z28, Z8
+	LONG $0x40161262; BYTE $0x52; BYTE $0xce // VDPBF16PS Z30, Z29, Z9
+	VBROADCASTSS 224(R15), Z30
+	LONG $0x403e1262; BYTE $0x52; BYTE $0xf6 // VDPBF16PS Z30, Z24, Z14
+	LONG $0x40361262; BYTE $0x52; BYTE $0xfe // VDPBF16PS Z30, Z25, Z15
+	LONG $0x402e1262; BYTE $0x52; BYTE $0xe6 // VDPBF16PS Z30, Z26, Z12
+	LONG $0x40261262; BYTE $0x52; BYTE $0xee // VDPBF16PS Z30, Z27, Z13
+	LONG $0x401e1262; BYTE $0x52; BYTE $0xd6 // VDPBF16PS Z30, Z28, Z10
+	LONG $0x40161262; BYTE $0x52; BYTE $0xde // VDPBF16PS Z30, Z29, Z11
+	VBROADCASTSS 256(R15), Z30
+	LONG $0x403e8262; BYTE $0x52; BYTE $0xc6 // VDPBF16PS Z30, Z24, Z16
+	LONG $0x40368262; BYTE $0x52; BYTE $0xce // VDPBF16PS Z30, Z25, Z17
+	LONG $0x402e1262; BYTE $0x52; BYTE $0xf6 // VDPBF16PS Z30, Z26, Z14
+	LONG $0x40261262; BYTE $0x52; BYTE $0xfe // VDPBF16PS Z30, Z27, Z15
+	LONG $0x401e1262; BYTE $0x52; BYTE $0xe6 // VDPBF16PS Z30, Z28, Z12
+	LONG $0x40161262; BYTE $0x52; BYTE $0xee // VDPBF16PS Z30, Z29, Z13
+	VBROADCASTSS 288(R15), Z30
+	LONG $0x403e8262; BYTE $0x52; BYTE $0xd6 // VDPBF16PS Z30, Z24, Z18
+	LONG $0x40368262; BYTE $0x52; BYTE $0xde // VDPBF16PS Z30, Z25, Z19
+	LONG $0x402e8262; BYTE $0x52; BYTE $0xc6 // VDPBF16PS Z30, Z26, Z16
+	LONG $0x40268262; BYTE $0x52; BYTE $0xce // VDPBF16PS Z30, Z27, Z17
+	LONG $0x401e1262; BYTE $0x52; BYTE $0xf6 // VDPBF16PS Z30, Z28, Z14
+	LONG $0x40161262; BYTE $0x52; BYTE $0xfe // VDPBF16PS Z30, Z29, Z15
+	VBROADCASTSS 320(R15), Z30
+	LONG $0x403e8262; BYTE $0x52; BYTE $0xe6 // VDPBF16PS Z30, Z24, Z20
+	LONG $0x40368262; BYTE $0x52; BYTE $0xee // VDPBF16PS Z30, Z25, Z21
+	LONG $0x402e8262; BYTE $0x52; BYTE $0xd6 // VDPBF16PS Z30, Z26, Z18
+	LONG $0x40268262; BYTE $0x52; BYTE $0xde // VDPBF16PS Z30, Z27, Z19
+	LONG $0x401e8262; BYTE $0x52; BYTE $0xc6 // VDPBF16PS Z30, Z28, Z16
+	LONG $0x40168262; BYTE $0x52; BYTE $0xce // VDPBF16PS Z30, Z29, Z17
+	VBROADCASTSS 352(R15), Z30
+	LONG $0x403e8262; BYTE $0x52; BYTE $0xf6 // VDPBF16PS Z30, Z24, Z22
+	LONG $0x40368262; BYTE $0x52; BYTE $0xfe // VDPBF16PS Z30, Z25, Z23
+	LONG $0x402e8262; BYTE $0x52; BYTE $0xe6 // VDPBF16PS Z30, Z26, Z20
+	LONG $0x40268262; BYTE $0x52; BYTE $0xee // VDPBF16PS Z30, Z27, Z21
+	LONG $0x401e8262; BYTE $0x52; BYTE $0xd6 // VDPBF16PS Z30, Z28, Z18
+	LONG $0x40168262; BYTE $0x52; BYTE $0xde // VDPBF16PS Z30, Z29, Z19
+	VBROADCASTSS 384(R15), Z24
+	LONG $0x402e8262; BYTE $0x52; BYTE $0xf0 // VDPBF16PS Z24, Z26, Z22
+	LONG $0x40268262; BYTE $0x52; BYTE $0xf8 // VDPBF16PS Z24, Z27, Z23
+	LONG $0x401e8262; BYTE $0x52; BYTE $0xe0 // VDPBF16PS Z24, Z28, Z20
+	LONG $0x40168262; BYTE $0x52; BYTE $0xe8 // VDPBF16PS Z24, Z29, Z21
+	VBROADCASTSS 416(R15), Z24
+	LONG $0x401e8262; BYTE $0x52; BYTE $0xf0 // VDPBF16PS Z24, Z28, Z22
+	LONG $0x40168262; BYTE $0x52; BYTE $0xf8 // VDPBF16PS Z24, Z29, Z23
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	ADDQ         $0x00000180, R12
+	ADDQ         $0x18, R13
+	CMPQ         R13, R14
+	JB           step830
+	MOVQ         SI, product_ahead+0(AX)
+	MOVQ         R8, product_ahead+8(AX)
+	MOVQ         R10, product_ahead+16(AX)
+	MOVQ         product_sums+0(AX), SI
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z1, 64(SI)
+	VMOVUPS      Z2, 128(SI)
+	VMOVUPS      Z3, 192(SI)
+	VMOVUPS      Z4, 256(SI)
+	VMOVUPS      Z5, 320(SI)
+	VMOVUPS      Z6, 384(SI)
+	VMOVUPS      Z7, 448(SI)
+	VMOVUPS      Z8, 512(SI)
+	VMOVUPS      Z9, 576(SI)
+	VMOVUPS      Z10, 640(SI)
+	VMOVUPS      Z11, 704(SI)
+	VMOVUPS      Z12, 768(SI)
+	VMOVUPS      Z13, 832(SI)
+	VMOVUPS      Z14, 896(SI)
+	VMOVUPS      Z15, 960(SI)
+	VMOVUPS      Z16, 1024(SI)
+	VMOVUPS      Z17, 1088(SI)
+	VMOVUPS      Z18, 1152(SI)
+	VMOVUPS      Z19, 1216(SI)
+	VMOVUPS      Z20, 1280(SI)
+	VMOVUPS      Z21, 1344(SI)
+	VMOVUPS      Z22, 1408(SI)
+	VMOVUPS      Z23, 1472(SI)
+	JMP          end829
+
+else828:
+	CMPQ DX, $0x04
+	JLE  else831
+
+	// 8 rows by 2 vectors
+	MOVQ    product_bias+0(AX), SI
+	VMOVUPS (SI), Z0
+	VMOVUPS 64(SI), Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z1, Z3
+	VMOVAPS Z0, Z4
+	VMOVAPS Z1, Z5
+	VMOVAPS Z0, Z6
+	VMOVAPS Z1, Z7
+	VMOVAPS Z0, Z8
+	VMOVAPS Z1, Z9
+	VMOVAPS Z0, Z10
+	VMOVAPS Z1, Z11
+	VMOVAPS Z0, Z12
+	VMOVAPS Z1, Z13
+	VMOVAPS Z0, Z14
+	VMOVAPS Z1, Z15
+	MOVQ    product_ahead+0(AX), SI
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
+
+step833:
+	MOVQ         (R13), R15
+	LEAQ         (CX)(R15*4), R15
+	VMOVUPS      (R12), Z16
+	VMOVUPS      64(R12), Z17
+	VMOVUPS      128(R12), Z18
+	VMOVUPS      192(R12), Z19
+	VMOVUPS      256(R12), Z20
+	VMOVUPS      320(R12), Z21
+	VBROADCASTSS (R15), Z22
+	LONG $0x407eb262; BYTE $0x52; BYTE $0xc6 // VDPBF16PS Z22, Z16, Z0
+	LONG $0x4076b262; BYTE $0x52; BYTE $0xce // VDPBF16PS Z22, Z17, Z1
+	VBROADCASTSS 32(R15), Z22
+	LONG $0x407eb262; BYTE $0x52; BYTE $0xd6 // VDPBF16PS Z22, Z16, Z2
+	LONG $0x4076b262; BYTE $0x52; BYTE $0xde // VDPBF16PS Z22, Z17, Z3
+	LONG $0x406eb262; BYTE $0x52; BYTE $0xc6 // VDPBF16PS Z22, Z18, Z0
+	LONG $0x4066b262; BYTE $0x52; BYTE $0xce // VDPBF16PS Z22, Z19, Z1
+	VBROADCASTSS 64(R15), Z22
+	LONG $0x407eb262; BYTE $0x52; BYTE $0xe6 // VDPBF16PS Z22, Z16, Z4
+	LONG $0x4076b262; BYTE $0x52; BYTE $0xee // VDPBF16PS Z22, Z17, Z5
+	LONG $0x406eb262; BYTE $0x52; BYTE $0xd6 // VDPBF16PS Z22, Z18, Z2
+	LONG $0x4066b262; BYTE $0x52; BYTE $0xde // VDPBF16PS Z22, Z19, Z3
+	LONG $0x405eb262; BYTE $0x52; BYTE $0xc6 // VDPBF16PS Z22, Z20, Z0
+	LONG $0x4056b262; BYTE $0x52; BYTE $0xce // VDPBF16PS Z22, Z21, Z1
+	VBROADCASTSS 96(R15), Z22
+	LONG $0x407eb262; BYTE $0x52; BYTE $0xf6 // VDPBF16PS Z22, Z16, Z6
+	LONG $0x4076b262; BYTE $0x52; BYTE $0xfe // VDPBF16PS Z22, Z17, Z7
+	LONG $0x406eb262; BYTE $0x52; BYTE $0xe6 // VDPBF16PS Z22, Z18, Z4
+	LONG $0x4066b262; BYTE $0x52; BYTE $0xee // VDPBF16PS Z22, Z19, Z5
+	LONG $0x405eb262; BYTE $0x52; BYTE $0xd6 // VDPBF16PS Z22, Z20, Z2
+	LONG $0x4056b262; BYTE $0x52; BYTE $0xde // VDPBF16PS Z22, Z21, Z3
+	VBROADCASTSS 128(R15), Z22
+	LONG $0x407e3262; BYTE $0x52; BYTE $0xc6 // VDPBF16PS Z22, Z16, Z8
+	LONG $0x40763262; BYTE $0x52; BYTE $0xce // VDPBF16PS Z22, Z17, Z9
+	LONG $0x406eb262; BYTE $0x52; BYTE $0xf6 // VDPBF16PS Z22, Z18, Z6
+	LONG $0x4066b262; BYTE $0x52; BYTE $0xfe // VDPBF16PS Z22, Z19, Z7
+	LONG $0x405eb262; BYTE $0x52; BYTE $0xe6 // VDPBF16PS Z22, Z20, Z4
+	LONG $0x4056b262; BYTE $0x52; BYTE $0xee // VDPBF16PS Z22, Z21, Z5
+	VBROADCASTSS 160(R15), Z22
+	LONG $0x407e3262; BYTE $0x52; BYTE $0xd6 // VDPBF16PS Z22, Z16, Z10
+	LONG $0x40763262; BYTE $0x52; BYTE $0xde // VDPBF16PS Z22, Z17, Z11
+	LONG $0x406e3262; BYTE $0x52; BYTE $0xc6 // VDPBF16PS Z22, Z18, Z8
+	LONG $0x40663262; BYTE $0x52; BYTE $0xce // VDPBF16PS Z22, Z19, Z9
+	LONG $0x405eb262; BYTE $0x52; BYTE $0xf6 // VDPBF16PS Z22, Z20, Z6
+	LONG $0x4056b262; BYTE $0x52; BYTE $0xfe // VDPBF16PS Z22, Z21, Z7
+	VBROADCASTSS 192(R15), Z22
+	LONG $0x407e3262; BYTE $0x52; BYTE $0xe6 // VDPBF16PS Z22, Z16, Z12
+	LONG $0x40763262; BYTE $0x52; BYTE $0xee // VDPBF16PS Z22, Z17, Z13
+	LONG $0x406e3262; BYTE $0x52; BYTE $0xd6 // VDPBF16PS Z22, Z18, Z10
+	LONG $0x40663262; BYTE $0x52; BYTE $0xde // VDPBF16PS Z22, Z19, Z11
+	LONG $0x405e3262; BYTE $0x52; BYTE $0xc6 // VDPBF16PS Z22, Z20, Z8
+	LONG $0x40563262; BYTE $0x52; BYTE $0xce // VDPBF16PS Z22, Z21, Z9
+	VBROADCASTSS 224(R15), Z22
+	LONG $0x407e3262; BYTE $0x52; BYTE $0xf6 // VDPBF16PS Z22, Z16, Z14
+	LONG $0x40763262; BYTE $0x52; BYTE $0xfe // VDPBF16PS Z22, Z17, Z15
+	LONG $0x406e3262; BYTE $0x52; BYTE $0xe6 // VDPBF16PS Z22, Z18, Z12
+	LONG $0x40663262; BYTE $0x52; BYTE $0xee // VDPBF16PS Z22, Z19, Z13
+	LONG $0x405e3262; BYTE $0x52; BYTE $0xd6 // VDPBF16PS Z22, Z20, Z10
+	LONG $0x40563262; BYTE $0x52; BYTE $0xde // VDPBF16PS Z22, Z21, Z11
+	VBROADCASTSS 256(R15), Z16
+	LONG $0x406e3262; BYTE $0x52; BYTE $0xf0 // VDPBF16PS Z16, Z18, Z14
+	LONG $0x40663262; BYTE $0x52; BYTE $0xf8 // VDPBF16PS Z16, Z19, Z15
+	LONG $0x405e3262; BYTE $0x52; BYTE $0xe0 // VDPBF16PS Z16, Z20, Z12
+	LONG $0x40563262; BYTE $0x52; BYTE $0xe8 // VDPBF16PS Z16, Z21, Z13
+	VBROADCASTSS 288(R15), Z16
+	LONG $0x405e3262; BYTE $0x52; BYTE $0xf0 // VDPBF16PS Z16, Z20, Z14
+	LONG $0x40563262; BYTE $0x52; BYTE $0xf8 // VDPBF16PS Z16, Z21, Z15
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	ADDQ         $0x00000180, R12
+	ADDQ         $0x18, R13
+	CMPQ         R13, R14
+	JB           step833
+	MOVQ         SI, product_ahead+0(AX)
+	MOVQ         R8, product_ahead+8(AX)
+	MOVQ         R10, product_ahead+16(AX)
+	MOVQ         product_sums+0(AX), SI
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z1, 64(SI)
+	VMOVUPS      Z2, 128(SI)
+	VMOVUPS      Z3, 192(SI)
+	VMOVUPS      Z4, 256(SI)
+	VMOVUPS      Z5, 320(SI)
+	VMOVUPS      Z6, 384(SI)
+	VMOVUPS      Z7, 448(SI)
+	VMOVUPS      Z8, 512(SI)
+	VMOVUPS      Z9, 576(SI)
+	VMOVUPS      Z10, 640(SI)
+	VMOVUPS      Z11, 704(SI)
+	VMOVUPS      Z12, 768(SI)
+	VMOVUPS      Z13, 832(SI)
+	VMOVUPS      Z14, 896(SI)
+	VMOVUPS      Z15, 960(SI)
+	JMP          end832
+
+else831:
+	// 4 rows by 2 vectors
+	MOVQ    product_bias+0(AX), SI
+	VMOVUPS (SI), Z0
+	VMOVUPS 64(SI), Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z1, Z3
+	VMOVAPS Z0, Z4
+	VMOVAPS Z1, Z5
+	VMOVAPS Z0, Z6
+	VMOVAPS Z1, Z7
+	MOVQ    product_ahead+0(AX), SI
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
+
+step834:
+	MOVQ         (R13), R15
+	LEAQ         (CX)(R15*4), R15
+	VMOVUPS      (R12), Z8
+	VMOVUPS      64(R12), Z9
+	VMOVUPS      128(R12), Z10
+	VMOVUPS      192(R12), Z11
+	VMOVUPS      256(R12), Z12
+	VMOVUPS      320(R12), Z13
+	VBROADCASTSS (R15), Z14
+	LONG $0x483ed262; BYTE $0x52; BYTE $0xc6 // VDPBF16PS Z14, Z8, Z0
+	LONG $0x4836d262; BYTE $0x52; BYTE $0xce // VDPBF16PS Z14, Z9, Z1
+	VBROADCASTSS 32(R15), Z14
+	LONG $0x483ed262; BYTE $0x52; BYTE $0xd6 // VDPBF16PS Z14, Z8, Z2
+	LONG $0x4836d262; BYTE $0x52; BYTE $0xde // VDPBF16PS Z14, Z9, Z3
+	LONG $0x482ed262; BYTE $0x52; BYTE $0xc6 // VDPBF16PS Z14, Z10, Z0
+	LONG $0x4826d262; BYTE $0x52; BYTE $0xce // VDPBF16PS Z14, Z11, Z1
+	VBROADCASTSS 64(R15), Z14
+	LONG $0x483ed262; BYTE $0x52; BYTE $0xe6 // VDPBF16PS Z14, Z8, Z4
+	LONG $0x4836d262; BYTE $0x52; BYTE $0xee // VDPBF16PS Z14, Z9, Z5
+	LONG $0x482ed262; BYTE $0x52; BYTE $0xd6 // VDPBF16PS Z14, Z10, Z2
+	LONG $0x4826d262; BYTE $0x52; BYTE $0xde // VDPBF16PS Z14, Z11, Z3
+	LONG $0x481ed262; BYTE $0x52; BYTE $0xc6 // VDPBF16PS Z14, Z12, Z0
+	LONG $0x4816d262; BYTE $0x52; BYTE $0xce // VDPBF16PS Z14, Z13, Z1
+	VBROADCASTSS 96(R15), Z14
+	LONG $0x483ed262; BYTE $0x52; BYTE $0xf6 // VDPBF16PS Z14, Z8, Z6
+	LONG $0x4836d262; BYTE $0x52; BYTE $0xfe // VDPBF16PS Z14, Z9, Z7
+	LONG $0x482ed262; BYTE $0x52; BYTE $0xe6 // VDPBF16PS Z14, Z10, Z4
+	LONG $0x4826d262; BYTE $0x52; BYTE $0xee // VDPBF16PS Z14, Z11, Z5
+	LONG $0x481ed262; BYTE $0x52; BYTE $0xd6 // VDPBF16PS Z14, Z12, Z2
+	LONG $0x4816d262; BYTE $0x52; BYTE $0xde // VDPBF16PS Z14, Z13, Z3
+	VBROADCASTSS 128(R15), Z8
+	LONG $0x482ed262; BYTE $0x52; BYTE $0xf0 // VDPBF16PS Z8, Z10, Z6
+	LONG $0x4826d262; BYTE $0x52; BYTE $0xf8 // VDPBF16PS Z8, Z11, Z7
+	LONG $0x481ed262; BYTE $0x52; BYTE $0xe0 // VDPBF16PS Z8, Z12, Z4
+	LONG $0x4816d262; BYTE $0x52; BYTE $0xe8 // VDPBF16PS Z8, Z13, Z5
+	VBROADCASTSS 160(R15), Z8
+	LONG $0x481ed262; BYTE $0x52; BYTE $0xf0 // VDPBF16PS Z8, Z12, Z6
+	LONG $0x4816d262; BYTE $0x52; BYTE $0xf8 // VDPBF16PS Z8, Z13, Z7
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	ADDQ         $0x00000180, R12
+	ADDQ         $0x18, R13
+	CMPQ         R13, R14
+	JB           step834
+	MOVQ         SI, product_ahead+0(AX)
+	MOVQ         R8, product_ahead+8(AX)
+	MOVQ         R10, product_ahead+16(AX)
+	MOVQ         product_sums+0(AX), SI
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z1, 64(SI)
+	VMOVUPS      Z2, 128(SI)
+	VMOVUPS      Z3, 192(SI)
+	VMOVUPS      Z4, 256(SI)
+	VMOVUPS      Z5, 320(SI)
+	VMOVUPS      Z6, 384(SI)
+	VMOVUPS      Z7, 448(SI)
+
+end832:
+end829:
+	MOVQ         $0x0000000c, SI
+	CMPQ         DX, SI
+	CMOVQLT      DX, SI
+	MOVQ         product_columns+0(AX), DI
+	SUBQ         $0x10, DI
+	CMPQ         DI, $0x10
+	JNE          else835
+	VBROADCASTSS x3f800000<>+0(SB), Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z1
+	MOVQ         product_gate+0(AX), DI
+	TESTQ        DI, DI
+	JEQ          else837
+	VMOVUPS      (DI), Z0
+	VMOVAPS      Z0, Z0
+	VMOVUPS      64(DI), Z1
+	VMOVAPS      Z1, Z1
+	JMP          end838
+
+else837:
+end838:
+	MOVQ         product_sums+0(AX), DI
+	MOVQ         product_dst+0(AX), R8
+	MOVQ         product_stride+0(AX), R9
+	SHLQ         $0x02, R9
+	VBROADCASTSS x00000000<>+0(SB), Z2
+	MOVQ         product_mask+0(AX), R10
+	TESTQ        R10, R10
+	JEQ          else839
+	MOVQ         product_add+0(AX), R11
+	TESTQ        R11, R11
+	JEQ          else841
+
+row843:
+	VMULPS  (DI), Z0, Z3
+	VMOVUPS (R10)(BX*1), Z4
+	VCMPPS  $0x11, Z4, Z2, K1
+	VMOVAPS Z2, Z4
+	VMOVAPS Z3, K1, Z4
+	VMOVUPS (R11)(BX*1), Z3
+	VADDPS  Z3, Z4, Z3
+	VMOVUPS Z3, (R8)(BX*1)
+	VMULPS  64(DI), Z1, Z3
+	VMOVUPS 64(R10)(BX*1), Z4
+	VCMPPS  $0x11, Z4, Z2, K1
+	VMOVAPS Z2, Z4
+	VMOVAPS Z3, K1, Z4
+	VMOVUPS 64(R11)(BX*1), Z3
+	VADDPS  Z3, Z4, Z3
+	VMOVUPS Z3, 64(R8)(BX*1)
+	ADDQ    $0x00000080, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row843
+	JMP     end842
+
+else841:
+row844:
+	VMULPS  (DI), Z0, Z3
+	VMOVUPS (R10)(BX*1), Z4
+	VCMPPS  $0x11, Z4, Z2, K1
+	VMOVAPS Z2, Z4
+	VMOVAPS Z3, K1, Z4
+	VMOVUPS Z4, (R8)(BX*1)
+	VMULPS  64(DI), Z1, Z3
+	VMOVUPS 64(R10)(BX*1), Z4
+	VCMPPS  $0x11, Z4, Z2, K1
+	VMOVAPS Z2, Z4
+	VMOVAPS Z3, K1, Z4
+	VMOVUPS Z4, 64(R8)(BX*1)
+	ADDQ    $0x00000080, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row844
+
+end842:
+	JMP end840
+
+else839:
+	MOVQ  product_add+0(AX), R10
+	TESTQ R10, R10
+	JEQ   else845
+
+row847:
+	VMULPS  (DI), Z0, Z2
+	VMOVUPS (R10)(BX*1), Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, (R8)(BX*1)
+	VMULPS  64(DI), Z1, Z2
+	VMOVUPS 64(R10)(BX*1), Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, 64(R8)(BX*1)
+	ADDQ    $0x00000080, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row847
+	JMP     end846
+
+else845:
+row848:
+	VMULPS  (DI), Z0, Z2
+	VMOVUPS Z2, (R8)(BX*1)
+	VMULPS  64(DI), Z1, Z2
+	VMOVUPS Z2, 64(R8)(BX*1)
+	ADDQ    $0x00000080, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row848
+
+end846:
+end840:
+	JMP end836
+
+else835:
+	CMPQ         DI, $0x04
+	JNE          else849
+	VBROADCASTSS x3f800000<>+0(SB), Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z1
+	MOVQ         product_gate+0(AX), DI
+	TESTQ        DI, DI
+	JEQ          else851
+	VMOVUPS      (DI), Z0
+	VMOVAPS      Z0, Z0
+	VMOVUPS      64(DI), X1
+	VMOVAPS      Z1, Z1
+	JMP          end852
+
+else851:
+end852:
+	MOVQ         product_sums+0(AX), DI
+	MOVQ         product_dst+0(AX), R8
+	MOVQ         product_stride+0(AX), R9
+	SHLQ         $0x02, R9
+	VBROADCASTSS x00000000<>+0(SB), Z2
+	MOVQ         product_mask+0(AX), R10
+	TESTQ        R10, R10
+	JEQ          else853
+	MOVQ         product_add+0(AX), R11
+	TESTQ        R11, R11
+	JEQ          else855
+
+row857:
+	VMULPS  (DI), Z0, Z3
+	VMOVUPS (R10)(BX*1), Z4
+	VCMPPS  $0x11, Z4, Z2, K1
+	VMOVAPS Z2, Z4
+	VMOVAPS Z3, K1, Z4
+	VMOVUPS (R11)(BX*1), Z3
+	VADDPS  Z3, Z4, Z3
+	VMOVUPS Z3, (R8)(BX*1)
+	VMULPS  64(DI), Z1, Z3
+	VMOVUPS 64(R10)(BX*1), X4
+	VCMPPS  $0x11, Z4, Z2, K1
+	VMOVAPS Z2, Z4
+	VMOVAPS Z3, K1, Z4
+	VMOVUPS 64(R11)(BX*1), X3
+	VADDPS  Z3, Z4, Z3
+	VMOVUPS X3, 64(R8)(BX*1)
+	ADDQ    $0x00000080, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row857
+	JMP     end856
+
+else855:
+row858:
+	VMULPS  (DI), Z0, Z3
+	VMOVUPS (R10)(BX*1), Z4
+	VCMPPS  $0x11, Z4, Z2, K1
+	VMOVAPS Z2, Z4
+	VMOVAPS Z3, K1, Z4
+	VMOVUPS Z4, (R8)(BX*1)
+	VMULPS  64(DI), Z1, Z3
+	VMOVUPS 64(R10)(BX*1), X4
+	VCMPPS  $0x11, Z4, Z2, K1
+	VMOVAPS Z2, Z4
+	VMOVAPS Z3, K1, Z4
+	VMOVUPS X4, 64(R8)(BX*1)
+	ADDQ    $0x00000080, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row858
+
+end856:
+	JMP end854
+
+else853:
+	MOVQ  product_add+0(AX), R10
+	TESTQ R10, R10
+	JEQ   else859
+
+row861:
+	VMULPS  (DI), Z0, Z2
+	VMOVUPS (R10)(BX*1), Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, (R8)(BX*1)
+	VMULPS  64(DI), Z1, Z2
+	VMOVUPS 64(R10)(BX*1), X3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS X2, 64(R8)(BX*1)
+	ADDQ    $0x00000080, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row861
+	JMP     end860
+
+else859:
+row862:
+	VMULPS  (DI), Z0, Z2
+	VMOVUPS Z2, (R8)(BX*1)
+	VMULPS  64(DI), Z1, Z2
+	VMOVUPS X2, 64(R8)(BX*1)
+	ADDQ    $0x00000080, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row862
+
+end860:
+end854:
+	JMP end850
+
+else849:
+	VMOVQ        DI, X0
+	VMOVUPS      lanes<>+0(SB), Z1
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     Z1, Z0, K1
+	VBROADCASTSS x3f800000<>+0(SB), Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z1
+	MOVQ         product_gate+0(AX), DI
+	TESTQ        DI, DI
+	JEQ          else863
+	VMOVUPS      (DI), Z0
+	VMOVAPS      Z0, Z0
+	VMOVUPS.Z    64(DI), K1, Z1
+	VMOVAPS      Z1, Z1
+	JMP          end864
+
+else863:
+end864:
+	MOVQ         product_sums+0(AX), DI
+	MOVQ         product_dst+0(AX), R8
+	MOVQ         product_stride+0(AX), R9
+	SHLQ         $0x02, R9
+	VBROADCASTSS x00000000<>+0(SB), Z2
+	MOVQ         product_mask+0(AX), R10
+	TESTQ        R10, R10
+	JEQ          else865
+	MOVQ         product_add+0(AX), R11
+	TESTQ        R11, R11
+	JEQ          else867
+
+row869:
+	VMULPS    (DI), Z0, Z3
+	VMOVUPS   (R10)(BX*1), Z4
+	VCMPPS    $0x11, Z4, Z2, K2
+	VMOVAPS   Z2, Z4
+	VMOVAPS   Z3, K2, Z4
+	VMOVUPS   (R11)(BX*1), Z3
+	VADDPS    Z3, Z4, Z3
+	VMOVUPS   Z3, (R8)(BX*1)
+	VMULPS    64(DI), Z1, Z3
+	VMOVUPS.Z 64(R10)(BX*1), K1, Z4
+	VCMPPS    $0x11, Z4, Z2, K2
+	VMOVAPS   Z2, Z4
+	VMOVAPS   Z3, K2, Z4
+	VMOVUPS.Z 64(R11)(BX*1), K1, Z3
+	VADDPS    Z3, Z4, Z3
+	VMOVUPS   Z3, K1, 64(R8)(BX*1)
+	ADDQ      $0x00000080, DI
+	ADDQ      R9, BX
+	DECQ      SI
+	JG        row869
+	JMP       end868
+
+else867:
+row870:
+	VMULPS    (DI), Z0, Z3
+	VMOVUPS   (R10)(BX*1), Z4
+	VCMPPS    $0x11, Z4, Z2, K2
+	VMOVAPS   Z2, Z4
+	VMOVAPS   Z3, K2, Z4
+	VMOVUPS   Z4, (R8)(BX*1)
+	VMULPS    64(DI), Z1, Z3
+	VMOVUPS.Z 64(R10)(BX*1), K1, Z4
+	VCMPPS    $0x11, Z4, Z2, K2
+	VMOVAPS   Z2, Z4
+	VMOVAPS   Z3, K2, Z4
+	VMOVUPS   Z4, K1, 64(R8)(BX*1)
+	ADDQ      $0x00000080, DI
+	ADDQ      R9, BX
+	DECQ      SI
+	JG        row870
+
+end868:
+	JMP end866
+
+else865:
+	MOVQ  product_add+0(AX), R10
+	TESTQ R10, R10
+	JEQ   else871
+
+row873:
+	VMULPS    (DI), Z0, Z2
+	VMOVUPS   (R10)(BX*1), Z3
+	VADDPS    Z3, Z2, Z2
+	VMOVUPS   Z2, (R8)(BX*1)
+	VMULPS    64(DI), Z1, Z2
+	VMOVUPS.Z 64(R10)(BX*1), K1, Z3
+	VADDPS    Z3, Z2, Z2
+	VMOVUPS   Z2, K1, 64(R8)(BX*1)
+	ADDQ      $0x00000080, DI
+	ADDQ      R9, BX
+	DECQ      SI
+	JG        row873
+	JMP       end872
+
+else871:
+row874:
+	VMULPS  (DI), Z0, Z2
+	VMOVUPS Z2, (R8)(BX*1)
+	VMULPS  64(DI), Z1, Z2
+	VMOVUPS Z2, K1, 64(R8)(BX*1)
+	ADDQ    $0x00000080, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row874
+
+end872:
+end866:
+end850:
+end836:
+	ADDQ $0x00000180, CX
+	SUBQ $0x0c, DX
+	JG   tile827
+	JMP  end826
+
+else825:
+tile875:
+	CMPQ DX, $0x10
+	JLE  else876
+
+	// 24 rows by 1 vectors
+	MOVQ    product_bias+0(AX), SI
+	VMOVUPS (SI), Z0
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	VMOVAPS Z0, Z4
+	VMOVAPS Z0, Z5
+	VMOVAPS Z0, Z6
+	VMOVAPS Z0, Z7
+	VMOVAPS Z0, Z8
+	VMOVAPS Z0, Z9
+	VMOVAPS Z0, Z10
+	VMOVAPS Z0, Z11
+	VMOVAPS Z0, Z12
+	VMOVAPS Z0, Z13
+	VMOVAPS Z0, Z14
+	VMOVAPS Z0, Z15
+	VMOVAPS Z0, Z16
+	VMOVAPS Z0, Z17
+	VMOVAPS Z0, Z18
+	VMOVAPS Z0, Z19
+	VMOVAPS Z0, Z20
+	VMOVAPS Z0, Z21
+	VMOVAPS Z0, Z22
+	VMOVAPS Z0, Z23
+	MOVQ    product_ahead+0(AX), SI
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
+
+step878:
+	MOVQ         (R13), R15
+	LEAQ         (CX)(R15*4), R15
+	VMOVUPS      (R12), Z24
+	VMOVUPS      64(R12), Z25
+	VMOVUPS      128(R12), Z26
+	VBROADCASTSS (R15), Z27
+	LONG $0x403e9262; BYTE $0x52; BYTE $0xc3 // VDPBF16PS Z27, Z24, Z0
+	VBROADCASTSS 32(R15), Z27
+	LONG $0x403e9262; BYTE $0x52; BYTE $0xcb // VDPBF16PS Z27, Z24, Z1
+	LONG $0x40369262; BYTE $0x52; BYTE $0xc3 // VDPBF16PS Z27, Z25, Z0
+	VBROADCASTSS 64(R15), Z27
+	LONG $0x403e9262; BYTE $0x52; BYTE $0xd3 // VDPBF16PS Z27, Z24, Z2
+	LONG $0x40369262; BYTE $0x52; BYTE $0xcb // VDPBF16PS Z27, Z25, Z1
+	LONG $0x402e9262; BYTE $0x52; BYTE $0xc3 // VDPBF16PS Z27, Z26, Z0
+	VBROADCASTSS 96(R15), Z27
+	LONG $0x403e9262; BYTE $0x52; BYTE $0xdb // VDPBF16PS Z27, Z24, Z3
+	LONG $0x40369262; BYTE $0x52; BYTE $0xd3 // VDPBF16PS Z27, Z25, Z2
+	LONG $0x402e9262; BYTE $0x52; BYTE $0xcb // VDPBF16PS Z27, Z26, Z1
+	VBROADCASTSS 128(R15), Z27
+	LONG $0x403e9262; BYTE $0x52; BYTE $0xe3 // VDPBF16PS Z27, Z24, Z4
+	LONG $0x40369262; BYTE $0x52; BYTE $0xdb // VDPBF16PS Z27, Z25, Z3
+	LONG $0x402e9262; BYTE $0x52; BYTE $0xd3 // VDPBF16PS Z27, Z26, Z2
+	VBROADCASTSS 160(R15), Z27
+	LONG $0x403e9262; BYTE $0x52; BYTE $0xeb // VDPBF16PS Z27, Z24, Z5
+	LONG $0x40369262; BYTE $0x52; BYTE $0xe3 // VDPBF16PS Z27, Z25, Z4
+	LONG $0x402e9262; BYTE $0x52; BYTE $0xdb // VDPBF16PS Z27, Z26, Z3
+	VBROADCASTSS 192(R15), Z27
+	LONG $0x403e9262; BYTE $0x52; BYTE $0xf3 // VDPBF16PS Z27, Z24, Z6
+	LONG $0x40369262; BYTE $0x52; BYTE $0xeb // VDPBF16PS Z27, Z25, Z5
+	LONG $0x402e9262; BYTE $0x52; BYTE $0xe3 // VDPBF16PS Z27, Z26, Z4
+	VBROADCASTSS 224(R15), Z27
+	LONG $0x403e9262; BYTE $0x52; BYTE $0xfb // VDPBF16PS Z27, Z24, Z7
+	LONG $0x40369262; BYTE $0x52; BYTE $0xf3 // VDPBF16PS Z27, Z25, Z6
+	LONG $0x402e9262; BYTE $0x52; BYTE $0xeb // VDPBF16PS Z27, Z26, Z5
+	VBROADCASTSS 256(R15), Z27
+	LONG $0x403e1262; BYTE $0x52; BYTE $0xc3 // VDPBF16PS Z27, Z24, Z8
+	LONG $0x40369262; BYTE $0x52; BYTE $0xfb // VDPBF16PS Z27, Z25, Z7
+	LONG $0x402e9262; BYTE $0x52; BYTE $0xf3 // VDPBF16PS Z27, Z26, Z6
+	VBROADCASTSS 288(R15), Z27
+	LONG $0x403e1262; BYTE $0x52; BYTE $0xcb // VDPBF16PS Z27, Z24, Z9
+	LONG $0x40361262; BYTE $0x52; BYTE $0xc3 // VDPBF16PS Z27, Z25, Z8
+	LONG $0x402e9262; BYTE $0x52; BYTE $0xfb // VDPBF16PS Z27, Z26, Z7
+	VBROADCASTSS 320(R15), Z27
+	LONG $0x403e1262; BYTE $0x52; BYTE $0xd3 // VDPBF16PS Z27, Z24, Z10
+	LONG $0x40361262; BYTE $0x52; BYTE $0xcb // VDPBF16PS Z27, Z25, Z9
+	LONG $0x402e1262; BYTE $0x52; BYTE $0xc3 // VDPBF16PS Z27, Z26, Z8
+	VBROADCASTSS 352(R15), Z27
+	LONG $0x403e1262; BYTE $0x52; BYTE $0xdb // VDPBF16PS Z27, Z24, Z11
+	LONG $0x40361262; BYTE $0x52; BYTE $0xd3 // VDPBF16PS Z27, Z25, Z10
+	LONG $0x402e1262; BYTE $0x52; BYTE $0xcb // VDPBF16PS Z27, Z26, Z9
+	VBROADCASTSS 384(R15), Z27
+	LONG $0x403e1262; BYTE $0x52; BYTE $0xe3 // VDPBF16PS Z27, Z24, Z12
+	LONG $0x40361262; BYTE $0x52; BYTE $0xdb // VDPBF16PS Z27, Z25, Z11
+	LONG $0x402e1262; BYTE $0x52; BYTE $0xd3 // VDPBF16PS Z27, Z26, Z10
+	VBROADCASTSS 416(R15), Z27
+	LONG $0x403e1262; BYTE $0x52; BYTE $0xeb // VDPBF16PS Z27, Z24, Z13
+	LONG $0x40361262; BYTE $0x52; BYTE $0xe3 // VDPBF16PS Z27, Z25, Z12
+	LONG $0x402e1262; BYTE $0x52; BYTE $0xdb // VDPBF16PS Z27, Z26, Z11
+	VBROADCASTSS 448(R15), Z27
+	LONG $0x403e1262; BYTE $0x52; BYTE $0xf3 // VDPBF16PS Z27, Z24, Z14
+	LONG $0x40361262; BYTE $0x52; BYTE $0xeb // VDPBF16PS Z27, Z25, Z13
+	LONG $0x402e1262; BYTE $0x52; BYTE $0xe3 // VDPBF16PS Z27, Z26, Z12
+	VBROADCASTSS 480(R15), Z27
+	LONG $0x403e1262; BYTE $0x52; BYTE $0xfb // VDPBF16PS Z27, Z24, Z15
+	LONG $0x40361262; BYTE $0x52; BYTE $0xf3 // VDPBF16PS Z27, Z25, Z14
+	LONG $0x402e1262; BYTE $0x52; BYTE $0xeb // VDPBF16PS Z27, Z26, Z13
+	VBROADCASTSS 512(R15), Z27
+	LONG $0x403e8262; BYTE $0x52; BYTE $0xc3 // VDPBF16PS Z27, Z24, Z16
+	LONG $0x40361262; BYTE $0x52; BYTE $0xfb // VDPBF16PS Z27, Z25, Z15
+	LONG $0x402e1262; BYTE $0x52; BYTE $0xf3 // VDPBF16PS Z27, Z26, Z14
+	VBROADCASTSS 544(R15), Z27
+	LONG $0x403e8262; BYTE $0x52; BYTE $0xcb // VDPBF16PS Z27, Z24, Z17
+	LONG $0x40368262; BYTE $0x52; BYTE $0xc3 // VDPBF16PS Z27, Z25, Z16
+	LONG $0x402e1262; BYTE $0x52; BYTE $0xfb // VDPBF16PS Z27, Z26, Z15
+	VBROADCASTSS 576(R15), Z27
+	LONG $0x403e8262; BYTE $0x52; BYTE $0xd3 // VDPBF16PS Z27, Z24, Z18
+	LONG $0x40368262; BYTE $0x52; BYTE $0xcb // VDPBF16PS Z27, Z25, Z17
+	LONG $0x402e8262; BYTE $0x52; BYTE $0xc3 // VDPBF16PS Z27, Z26, Z16
+	VBROADCASTSS 608(R15), Z27
+	LONG $0x403e8262; BYTE $0x52; BYTE $0xdb // VDPBF16PS Z27, Z24, Z19
+	LONG $0x40368262; BYTE $0x52; BYTE $0xd3 // VDPBF16PS Z27, Z25, Z18
+	LONG $0x402e8262; BYTE $0x52; BYTE $0xcb // VDPBF16PS Z27, Z26, Z17
+	VBROADCASTSS 640(R15), Z27
+	LONG $0x403e8262; BYTE $0x52; BYTE $0xe3 // VDPBF16PS Z27, Z24, Z20
+	LONG $0x40368262; BYTE $0x52; BYTE $0xdb // VDPBF16PS Z27, Z25, Z19
+	LONG $0x402e8262; BYTE $0x52; BYTE $0xd3 // VDPBF16PS Z27, Z26, Z18
+	VBROADCASTSS 672(R15), Z27
+	LONG $0x403e8262; BYTE $0x52; BYTE $0xeb // VDPBF16PS Z27, Z24, Z21
+	LONG $0x40368262; BYTE $0x52; BYTE $0xe3 // VDPBF16PS Z27, Z25, Z20
+	LONG $0x402e8262; BYTE $0x52; BYTE $0xdb // VDPBF16PS Z27, Z26, Z19
+	VBROADCASTSS 704(R15), Z27
+	LONG $0x403e8262; BYTE $0x52; BYTE $0xf3 // VDPBF16PS Z27, Z24, Z22
+	LONG $0x40368262; BYTE $0x52; BYTE $0xeb // VDPBF16PS Z27, Z25, Z21
+	LONG $0x402e8262; BYTE $0x52; BYTE $0xe3 // VDPBF16PS Z27, Z26, Z20
+	VBROADCASTSS 736(R15), Z27
+	LONG $0x403e8262; BYTE $0x52; BYTE $0xfb // VDPBF16PS Z27, Z24, Z23
+	LONG $0x40368262; BYTE $0x52; BYTE $0xf3 // VDPBF16PS Z27, Z25, Z22
+	LONG $0x402e8262; BYTE $0x52; BYTE $0xeb // VDPBF16PS Z27, Z26, Z21
+	VBROADCASTSS 768(R15), Z24
+	LONG $0x40368262; BYTE $0x52; BYTE $0xf8 // VDPBF16PS Z24, Z25, Z23
+	LONG $0x402e8262; BYTE $0x52; BYTE $0xf0 // VDPBF16PS Z24, Z26, Z22
+	VBROADCASTSS 800(R15), Z24
+	LONG $0x402e8262; BYTE $0x52; BYTE $0xf8 // VDPBF16PS Z24, Z26, Z23
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	ADDQ         $0x000000c0, R12
+	ADDQ         $0x18, R13
+	CMPQ         R13, R14
+	JB           step878
+	MOVQ         SI, product_ahead+0(AX)
+	MOVQ         R8, product_ahead+8(AX)
+	MOVQ         R10, product_ahead+16(AX)
+	MOVQ         product_sums+0(AX), SI
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z1, 64(SI)
+	VMOVUPS      Z2, 128(SI)
+	VMOVUPS      Z3, 192(SI)
+	VMOVUPS      Z4, 256(SI)
+	VMOVUPS      Z5, 320(SI)
+	VMOVUPS      Z6, 384(SI)
+	VMOVUPS      Z7, 448(SI)
+	VMOVUPS      Z8, 512(SI)
+	VMOVUPS      Z9, 576(SI)
+	VMOVUPS      Z10, 640(SI)
+	VMOVUPS      Z11, 704(SI)
+	VMOVUPS      Z12, 768(SI)
+	VMOVUPS      Z13, 832(SI)
+	VMOVUPS      Z14, 896(SI)
+	VMOVUPS      Z15, 960(SI)
+	VMOVUPS      Z16, 1024(SI)
+	VMOVUPS      Z17, 1088(SI)
+	VMOVUPS      Z18, 1152(SI)
+	VMOVUPS      Z19, 1216(SI)
+	VMOVUPS      Z20, 1280(SI)
+	VMOVUPS      Z21, 1344(SI)
+	VMOVUPS      Z22, 1408(SI)
+	VMOVUPS      Z23, 1472(SI)
+	JMP          end877
+
+else876:
+	CMPQ DX, $0x08
+	JLE  else879
+
+	// 16 rows by 1 vectors
+	MOVQ    product_bias+0(AX), SI
+	VMOVUPS (SI), Z0
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	VMOVAPS Z0, Z4
+	VMOVAPS Z0, Z5
+	VMOVAPS Z0, Z6
+	VMOVAPS Z0, Z7
+	VMOVAPS Z0, Z8
+	VMOVAPS Z0, Z9
+	VMOVAPS Z0, Z10
+	VMOVAPS Z0, Z11
+	VMOVAPS Z0, Z12
+	VMOVAPS Z0, Z13
+	VMOVAPS Z0, Z14
+	VMOVAPS Z0, Z15
+	MOVQ    product_ahead+0(AX), SI
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
+
+step881:
+	MOVQ         (R13), R15
+	LEAQ         (CX)(R15*4), R15
+	VMOVUPS      (R12), Z16
+	VMOVUPS      64(R12), Z17
+	VMOVUPS      128(R12), Z18
+	VBROADCASTSS (R15), Z19
+	LONG $0x407eb262; BYTE $0x52; BYTE $0xc3 // VDPBF16PS Z19, Z16, Z0
+	VBROADCASTSS 32(R15), Z19
+	LONG $0x407eb262; BYTE $0x52; BYTE $0xcb // VDPBF16PS Z19, Z16, Z1
+	LONG $0x4076b262; BYTE $0x52; BYTE $0xc3 // VDPBF16PS Z19, Z17, Z0
+	VBROADCASTSS 64(R15), Z19
+	LONG $0x407eb262; BYTE $0x52; BYTE $0xd3 // VDPBF16PS Z19, Z16, Z2
+	LONG $0x4076b262; BYTE $0x52; BYTE $0xcb // VDPBF16PS Z19, Z17, Z1
+	LONG $0x406eb262; BYTE $0x52; BYTE $0xc3 // VDPBF16PS Z19, Z18, Z0
+	VBROADCASTSS 96(R15), Z19
+	LONG $0x407eb262; BYTE $0x52; BYTE $0xdb // VDPBF16PS Z19, Z16, Z3
+	LONG $0x4076b262; BYTE $0x52; BYTE $0xd3 // VDPBF16PS Z19, Z17, Z2
+	LONG $0x406eb262; BYTE $0x52; BYTE $0xcb // VDPBF16PS Z19, Z18, Z1
+	VBROADCASTSS 128(R15), Z19
+	LONG $0x407eb262; BYTE $0x52; BYTE $0xe3 // VDPBF16PS Z19, Z16, Z4
+	LONG $0x4076b262; BYTE $0x52; BYTE $0xdb // VDPBF16PS Z19, Z17, Z3
+	LONG $0x406eb262; BYTE $0x52; BYTE $0xd3 // VDPBF16PS Z19, Z18, Z2
+	VBROADCASTSS 160(R15), Z19
+	LONG $0x407eb262; BYTE $0x52; BYTE $0xeb // VDPBF16PS Z19, Z16, Z5
+	LONG $0x4076b262; BYTE $0x52; BYTE $0xe3 // VDPBF16PS Z19, Z17, Z4
+	LONG $0x406eb262; BYTE $0x52; BYTE $0xdb // VDPBF16PS Z19, Z18, Z3
+	VBROADCASTSS 192(R15), Z19
+	LONG $0x407eb262; BYTE $0x52; BYTE $0xf3 // VDPBF16PS Z19, Z16, Z6
+	LONG $0x4076b262; BYTE $0x52; BYTE $0xeb // VDPBF16PS Z19, Z17, Z5
+	LONG $0x406eb262; BYTE $0x52; BYTE $0xe3 // VDPBF16PS Z19, Z18, Z4
+	VBROADCASTSS 224(R15), Z19
+	LONG $0x407eb262; BYTE $0x52; BYTE $0xfb // VDPBF16PS Z19, Z16, Z7
+	LONG $0x4076b262; BYTE $0x52; BYTE $0xf3 // VDPBF16PS Z19, Z17, Z6
+	LONG $0x406eb262; BYTE $0x52; BYTE $0xeb // VDPBF16PS Z19, Z18, Z5
+	VBROADCASTSS 256(R15), Z19
+	LONG $0x407e3262; BYTE $0x52; BYTE $0xc3 // VDPBF16PS Z19, Z16, Z8
+	LONG $0x4076b262; BYTE $0x52; BYTE $0xfb // VDPBF16PS Z19, Z17, Z7
+	LONG $0x406eb262; BYTE $0x52; BYTE $0xf3 // VDPBF16PS Z19, Z18, Z6
+	VBROADCASTSS 288(R15), Z19
+	LONG $0x407e3262; BYTE $0x52; BYTE $0xcb // VDPBF16PS Z19, Z16, Z9
+	LONG $0x40763262; BYTE $0x52; BYTE $0xc3 // VDPBF16PS Z19, Z17, Z8
+	LONG $0x406eb262; BYTE $0x52; BYTE $0xfb // VDPBF16PS Z19, Z18, Z7
+	VBROADCASTSS 320(R15), Z19
+	LONG $0x407e3262; BYTE $0x52; BYTE $0xd3 // VDPBF16PS Z19, Z16, Z10
+	LONG $0x40763262; BYTE $0x52; BYTE $0xcb // VDPBF16PS Z19, Z17, Z9
+	LONG $0x406e3262; BYTE $0x52; BYTE $0xc3 // VDPBF16PS Z19, Z18, Z8
+	VBROADCASTSS 352(R15), Z19
+	LONG $0x407e3262; BYTE $0x52; BYTE $0xdb // VDPBF16PS Z19, Z16, Z11
+	LONG $0x40763262; BYTE $0x52; BYTE $0xd3 // VDPBF16PS Z19, Z17, Z10
+	LONG $0x406e3262; BYTE $0x52; BYTE $0xcb // VDPBF16PS Z19, Z18, Z9
+	VBROADCASTSS 384(R15), Z19
+	LONG $0x407e3262; BYTE $0x52; BYTE $0xe3 // VDPBF16PS Z19, Z16, Z12
+	LONG $0x40763262; BYTE $0x52; BYTE $0xdb // VDPBF16PS Z19, Z17, Z11
+	LONG $0x406e3262; BYTE $0x52; BYTE $0xd3 // VDPBF16PS Z19, Z18, Z10
+	VBROADCASTSS 416(R15), Z19
+	LONG $0x407e3262; BYTE $0x52; BYTE $0xeb // VDPBF16PS Z19, Z16, Z13
+	LONG $0x40763262; BYTE $0x52; BYTE $0xe3 // VDPBF16PS Z19, Z17, Z12
+	LONG $0x406e3262; BYTE $0x52; BYTE $0xdb // VDPBF16PS Z19, Z18, Z11
+	VBROADCASTSS 448(R15), Z19
+	LONG $0x407e3262; BYTE $0x52; BYTE $0xf3 // VDPBF16PS Z19, Z16, Z14
+	LONG $0x40763262; BYTE $0x52; BYTE $0xeb // VDPBF16PS Z19, Z17, Z13
+	LONG $0x406e3262; BYTE $0x52; BYTE $0xe3 // VDPBF16PS Z19, Z18, Z12
+	VBROADCASTSS 480(R15), Z19
+	LONG $0x407e3262; BYTE $0x52; BYTE $0xfb // VDPBF16PS Z19, Z16, Z15
+	LONG $0x40763262; BYTE $0x52; BYTE $0xf3 // VDPBF16PS Z19, Z17, Z14
+	LONG $0x406e3262; BYTE $0x52; BYTE $0xeb // VDPBF16PS Z19, Z18, Z13
+	VBROADCASTSS 512(R15), Z16
+	LONG $0x40763262; BYTE $0x52; BYTE $0xf8 // VDPBF16PS Z16, Z17, Z15
+	LONG $0x406e3262; BYTE $0x52; BYTE $0xf0 // VDPBF16PS Z16, Z18, Z14
+	VBROADCASTSS 544(R15), Z16
+	LONG $0x406e3262; BYTE $0x52; BYTE $0xf8 // VDPBF16PS Z16, Z18, Z15
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	ADDQ         $0x000000c0, R12
+	ADDQ         $0x18, R13
+	CMPQ         R13, R14
+	JB           step881
+	MOVQ         SI, product_ahead+0(AX)
+	MOVQ         R8, product_ahead+8(AX)
+	MOVQ         R10, product_ahead+16(AX)
+	MOVQ         product_sums+0(AX), SI
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z1, 64(SI)
+	VMOVUPS      Z2, 128(SI)
+	VMOVUPS      Z3, 192(SI)
+	VMOVUPS      Z4, 256(SI)
+	VMOVUPS      Z5, 320(SI)
+	VMOVUPS      Z6, 384(SI)
+	VMOVUPS      Z7, 448(SI)
+	VMOVUPS      Z8, 512(SI)
+	VMOVUPS      Z9, 576(SI)
+	VMOVUPS      Z10, 640(SI)
+	VMOVUPS      Z11, 704(SI)
+	VMOVUPS      Z12, 768(SI)
+	VMOVUPS      Z13, 832(SI)
+	VMOVUPS      Z14, 896(SI)
+	VMOVUPS      Z15, 960(SI)
+	JMP          end880
+
+else879:
+	// 8 rows by 1 vectors
+	MOVQ    product_bias+0(AX), SI
+	VMOVUPS (SI), Z0
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	VMOVAPS Z0, Z4
+	VMOVAPS Z0, Z5
+	VMOVAPS Z0, Z6
+	VMOVAPS Z0, Z7
+	MOVQ    product_ahead+0(AX), SI
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
+
+step882:
+	MOVQ         (R13), R15
+	LEAQ         (CX)(R15*4), R15
+	VMOVUPS      (R12), Z8
+	VMOVUPS      64(R12), Z9
+	VMOVUPS      128(R12), Z10
+	VBROADCASTSS (R15), Z11
+	LONG $0x483ed262; BYTE $0x52; BYTE $0xc3 // VDPBF16PS Z11, Z8, Z0
+	VBROADCASTSS 32(R15), Z11
+	LONG $0x483ed262; BYTE $0x52; BYTE $0xcb // VDPBF16PS Z11, Z8, Z1
+	LONG $0x4836d262; BYTE $0x52; BYTE $0xc3 // VDPBF16PS Z11, Z9, Z0
+	VBROADCASTSS 64(R15), Z11
+	LONG $0x483ed262; BYTE $0x52; BYTE $0xd3 // VDPBF16PS Z11, Z8, Z2
+	LONG $0x4836d262; BYTE $0x52; BYTE $0xcb // VDPBF16PS Z11, Z9, Z1
+	LONG $0x482ed262; BYTE $0x52; BYTE $0xc3 // VDPBF16PS Z11, Z10, Z0
+	VBROADCASTSS 96(R15), Z11
+	LONG $0x483ed262; BYTE $0x52; BYTE $0xdb // VDPBF16PS Z11, Z8, Z3
+	LONG $0x4836d262; BYTE $0x52; BYTE $0xd3 // VDPBF16PS Z11, Z9, Z2
+	LONG $0x482ed262; BYTE $0x52; BYTE $0xcb // VDPBF16PS Z11, Z10, Z1
+	VBROADCASTSS 128(R15), Z11
+	LONG $0x483ed262; BYTE $0x52; BYTE $0xe3 // VDPBF16PS Z11, Z8, Z4
+	LONG $0x4836d262; BYTE $0x52; BYTE $0xdb // VDPBF16PS Z11, Z9, Z3
+	LONG $0x482ed262; BYTE $0x52; BYTE $0xd3 // VDPBF16PS Z11, Z10, Z2
+	VBROADCASTSS 160(R15), Z11
+	LONG $0x483ed262; BYTE $0x52; BYTE $0xeb // VDPBF16PS Z11, Z8, Z5
+	LONG $0x4836d262; BYTE $0x52; BYTE $0xe3 // VDPBF16PS Z11, Z9, Z4
+	LONG $0x482ed262; BYTE $0x52; BYTE $0xdb // VDPBF16PS Z11, Z10, Z3
+	VBROADCASTSS 192(R15), Z11
+	LONG $0x483ed262; BYTE $0x52; BYTE $0xf3 // VDPBF16PS Z11, Z8, Z6
+	LONG $0x4836d262; BYTE $0x52; BYTE $0xeb // VDPBF16PS Z11, Z9, Z5
+	LONG $0x482ed262; BYTE $0x52; BYTE $0xe3 // VDPBF16PS Z11, Z10, Z4
+	VBROADCASTSS 224(R15), Z11
+	LONG $0x483ed262; BYTE $0x52; BYTE $0xfb // VDPBF16PS Z11, Z8, Z7
+	LONG $0x4836d262; BYTE $0x52; BYTE $0xf3 // VDPBF16PS Z11, Z9, Z6
+	LONG $0x482ed262; BYTE $0x52; BYTE $0xeb // VDPBF16PS Z11, Z10, Z5
+	VBROADCASTSS 256(R15), Z8
+	LONG $0x4836d262; BYTE $0x52; BYTE $0xf8 // VDPBF16PS Z8, Z9, Z7
+	LONG $0x482ed262; BYTE $0x52; BYTE $0xf0 // VDPBF16PS Z8, Z10, Z6
+	VBROADCASTSS 288(R15), Z8
+	LONG $0x482ed262; BYTE $0x52; BYTE $0xf8 // VDPBF16PS Z8, Z10, Z7
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	PREFETCHT1   (R8)
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	ADDQ         $0x000000c0, R12
+	ADDQ         $0x18, R13
+	CMPQ         R13, R14
+	JB           step882
+	MOVQ         SI, product_ahead+0(AX)
+	MOVQ         R8, product_ahead+8(AX)
+	MOVQ         R10, product_ahead+16(AX)
+	MOVQ         product_sums+0(AX), SI
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z1, 64(SI)
+	VMOVUPS      Z2, 128(SI)
+	VMOVUPS      Z3, 192(SI)
+	VMOVUPS      Z4, 256(SI)
+	VMOVUPS      Z5, 320(SI)
+	VMOVUPS      Z6, 384(SI)
+	VMOVUPS      Z7, 448(SI)
+
+end880:
+end877:
+	MOVQ         $0x00000018, SI
+	CMPQ         DX, SI
+	CMOVQLT      DX, SI
+	MOVQ         product_columns+0(AX), DI
+	SUBQ         $0x00, DI
+	CMPQ         DI, $0x10
+	JNE          else883
+	VBROADCASTSS x3f800000<>+0(SB), Z0
+	MOVQ         product_gate+0(AX), DI
+	TESTQ        DI, DI
+	JEQ          else885
+	VMOVUPS      (DI), Z0
+	VMOVAPS      Z0, Z0
+	JMP          end886
+
+else885:
+end886:
+	MOVQ         product_sums+0(AX), DI
+	MOVQ         product_dst+0(AX), R8
+	MOVQ         product_stride+0(AX), R9
+	SHLQ         $0x02, R9
+	VBROADCASTSS x00000000<>+0(SB), Z1
+	MOVQ         product_mask+0(AX), R10
+	TESTQ        R10, R10
+	JEQ          else887
+	MOVQ         product_add+0(AX), R11
+	TESTQ        R11, R11
+	JEQ          else889
+
+row891:
+	VMULPS  (DI), Z0, Z2
+	VMOVUPS (R10)(BX*1), Z3
+	VCMPPS  $0x11, Z3, Z1, K1
+	VMOVAPS Z1, Z3
+	VMOVAPS Z2, K1, Z3
+	VMOVUPS (R11)(BX*1), Z2
+	VADDPS  Z2, Z3, Z2
+	VMOVUPS Z2, (R8)(BX*1)
+	ADDQ    $0x00000040, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row891
+	JMP     end890
+
+else889:
+row892:
+	VMULPS  (DI), Z0, Z2
+	VMOVUPS (R10)(BX*1), Z3
+	VCMPPS  $0x11, Z3, Z1, K1
+	VMOVAPS Z1, Z3
+	VMOVAPS Z2, K1, Z3
+	VMOVUPS Z3, (R8)(BX*1)
+	ADDQ    $0x00000040, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row892
+
+end890:
+	JMP end888
+
+else887:
+	MOVQ  product_add+0(AX), R10
+	TESTQ R10, R10
+	JEQ   else893
+
+row895:
+	VMULPS  (DI), Z0, Z1
+	VMOVUPS (R10)(BX*1), Z2
+	VADDPS  Z2, Z1, Z1
+	VMOVUPS Z1, (R8)(BX*1)
+	ADDQ    $0x00000040, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row895
+	JMP     end894
+
+else893:
+row896:
+	VMULPS  (DI), Z0, Z1
+	VMOVUPS Z1, (R8)(BX*1)
+	ADDQ    $0x00000040, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row896
+
+end894:
+end888:
+	JMP end884
+
+else883:
+	CMPQ         DI, $0x04
+	JNE          else897
+	VBROADCASTSS x3f800000<>+0(SB), Z0
+	MOVQ         product_gate+0(AX), DI
+	TESTQ        DI, DI
+	JEQ          else899
+	VMOVUPS      (DI), X0
+	VMOVAPS      Z0, Z0
+	JMP          end900
+
+else899:
+end900:
+	MOVQ         product_sums+0(AX), DI
+	MOVQ         product_dst+0(AX), R8
+	MOVQ         product_stride+0(AX), R9
+	SHLQ         $0x02, R9
+	VBROADCASTSS x00000000<>+0(SB), Z1
+	MOVQ         product_mask+0(AX), R10
+	TESTQ        R10, R10
+	JEQ          else901
+	MOVQ         product_add+0(AX), R11
+	TESTQ        R11, R11
+	JEQ          else903
+
+row905:
+	VMULPS  (DI), Z0, Z2
+	VMOVUPS (R10)(BX*1), X3
+	VCMPPS  $0x11, Z3, Z1, K1
+	VMOVAPS Z1, Z3
+	VMOVAPS Z2, K1, Z3
+	VMOVUPS (R11)(BX*1), X2
+	VADDPS  Z2, Z3, Z2
+	VMOVUPS X2, (R8)(BX*1)
+	ADDQ    $0x00000040, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row905
+	JMP     end904
+
+else903:
+row906:
+	VMULPS  (DI), Z0, Z2
+	VMOVUPS (R10)(BX*1), X3
+	VCMPPS  $0x11, Z3, Z1, K1
+	VMOVAPS Z1, Z3
+	VMOVAPS Z2, K1, Z3
+	VMOVUPS X3, (R8)(BX*1)
+	ADDQ    $0x00000040, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row906
+
+end904:
+	JMP end902
+
+else901:
+	MOVQ  product_add+0(AX), R10
+	TESTQ R10, R10
+	JEQ   else907
+
+row909:
+	VMULPS  (DI), Z0, Z1
+	VMOVUPS (R10)(BX*1), X2
+	VADDPS  Z2, Z1, Z1
+	VMOVUPS X1, (R8)(BX*1)
+	ADDQ    $0x00000040, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row909
+	JMP     end908
+
+else907:
+row910:
+	VMULPS  (DI), Z0, Z1
+	VMOVUPS X1, (R8)(BX*1)
+	ADDQ    $0x00000040, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row910
+
+end908:
+end902:
+	JMP end898
+
+else897:
+	VMOVQ        DI, X0
+	VMOVUPS      lanes<>+0(SB), Z1
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     Z1, Z0, K1
+	VBROADCASTSS x3f800000<>+0(SB), Z0
+	MOVQ         product_gate+0(AX), DI
+	TESTQ        DI, DI
+	JEQ          else911
+	VMOVUPS.Z    (DI), K1, Z0
+	VMOVAPS      Z0, Z0
+	JMP          end912
+
+else911:
+end912:
+	MOVQ         product_sums+0(AX), DI
+	MOVQ         product_dst+0(AX), R8
+	MOVQ         product_stride+0(AX), R9
+	SHLQ         $0x02, R9
+	VBROADCASTSS x00000000<>+0(SB), Z1
+	MOVQ         product_mask+0(AX), R10
+	TESTQ        R10, R10
+	JEQ          else913
+	MOVQ         product_add+0(AX), R11
+	TESTQ        R11, R11
+	JEQ          else915
+
+row917:
+	VMULPS    (DI), Z0, Z2
+	VMOVUPS.Z (R10)(BX*1), K1, Z3
+	VCMPPS    $0x11, Z3, Z1, K2
+	VMOVAPS   Z1, Z3
+	VMOVAPS   Z2, K2, Z3
+	VMOVUPS.Z (R11)(BX*1), K1, Z2
+	VADDPS    Z2, Z3, Z2
+	VMOVUPS   Z2, K1, (R8)(BX*1)
+	ADDQ      $0x00000040, DI
+	ADDQ      R9, BX
+	DECQ      SI
+	JG        row917
+	JMP       end916
+
+else915:
+row918:
+	VMULPS    (DI), Z0, Z2
+	VMOVUPS.Z (R10)(BX*1), K1, Z3
+	VCMPPS    $0x11, Z3, Z1, K2
+	VMOVAPS   Z1, Z3
+	VMOVAPS   Z2, K2, Z3
+	VMOVUPS   Z3, K1, (R8)(BX*1)
+	ADDQ      $0x00000040, DI
+	ADDQ      R9, BX
+	DECQ      SI
+	JG        row918
+
+end916:
+	JMP end914
+
+else913:
+	MOVQ  product_add+0(AX), R10
+	TESTQ R10, R10
+	JEQ   else919
+
+row921:
+	VMULPS    (DI), Z0, Z1
+	VMOVUPS.Z (R10)(BX*1), K1, Z2
+	VADDPS    Z2, Z1, Z1
+	VMOVUPS   Z1, K1, (R8)(BX*1)
+	ADDQ      $0x00000040, DI
+	ADDQ      R9, BX
+	DECQ      SI
+	JG        row921
+	JMP       end920
+
+else919:
+row922:
+	VMULPS  (DI), Z0, Z1
+	VMOVUPS Z1, K1, (R8)(BX*1)
+	ADDQ    $0x00000040, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row922
+
+end920:
+end914:
+end898:
+end884:
+	ADDQ $0x00000300, CX
+	SUBQ $0x18, DX
+	JG   tile875
+
+end826:
 	VZEROUPPER
 	RET
 
@@ -6649,11 +12010,11 @@ TEXT ·channelsBF16(SB), NOSPLIT, $0-8
 	MOVQ product_rows+0(AX), DX
 	XORQ BX, BX
 	CMPQ product_columns+0(AX), $0x10
-	JLE  else453
+	JLE  else923
 
-tile455:
+tile925:
 	CMPQ DX, $0x08
-	JLE  else456
+	JLE  else926
 
 	// 12 rows by 2 vectors
 	MOVQ    product_bias+0(AX), SI
@@ -6682,67 +12043,70 @@ tile455:
 	VMOVAPS Z0, Z22
 	VMOVAPS Z1, Z23
 	MOVQ    product_ahead+0(AX), SI
-	MOVQ    product_ahead+8(AX), DI
-	MOVQ    product_ahead+16(AX), R8
-	MOVQ    product_b+0(AX), R9
-	MOVQ    product_offsets+0(AX), R10
-	MOVQ    product_offsets+8(AX), R11
-	LEAQ    (R10)(R11*8), R11
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
 
-step458:
-	MOVQ         (R10), R12
-	LEAQ         (CX)(R12*4), R12
-	VMOVUPS      (R9), Z24
-	VMOVUPS      64(R9), Z25
-	VBROADCASTSS (R12), Z26
+step928:
+	MOVQ         (R13), R15
+	LEAQ         (CX)(R15*4), R15
+	VMOVUPS      (R12), Z24
+	VMOVUPS      64(R12), Z25
+	VBROADCASTSS (R15), Z26
 	LONG $0x403e9262; BYTE $0x52; BYTE $0xc2 // VDPBF16PS Z26, Z24, Z0
 	LONG $0x40369262; BYTE $0x52; BYTE $0xca // VDPBF16PS Z26, Z25, Z1
-	VBROADCASTSS 4(R12), Z26
+	VBROADCASTSS 4(R15), Z26
 	LONG $0x403e9262; BYTE $0x52; BYTE $0xd2 // VDPBF16PS Z26, Z24, Z2
 	LONG $0x40369262; BYTE $0x52; BYTE $0xda // VDPBF16PS Z26, Z25, Z3
-	VBROADCASTSS 8(R12), Z26
+	VBROADCASTSS 8(R15), Z26
 	LONG $0x403e9262; BYTE $0x52; BYTE $0xe2 // VDPBF16PS Z26, Z24, Z4
 	LONG $0x40369262; BYTE $0x52; BYTE $0xea // VDPBF16PS Z26, Z25, Z5
-	VBROADCASTSS 12(R12), Z26
+	VBROADCASTSS 12(R15), Z26
 	LONG $0x403e9262; BYTE $0x52; BYTE $0xf2 // VDPBF16PS Z26, Z24, Z6
 	LONG $0x40369262; BYTE $0x52; BYTE $0xfa // VDPBF16PS Z26, Z25, Z7
-	VBROADCASTSS 16(R12), Z26
+	VBROADCASTSS 16(R15), Z26
 	LONG $0x403e1262; BYTE $0x52; BYTE $0xc2 // VDPBF16PS Z26, Z24, Z8
 	LONG $0x40361262; BYTE $0x52; BYTE $0xca // VDPBF16PS Z26, Z25, Z9
-	VBROADCASTSS 20(R12), Z26
+	VBROADCASTSS 20(R15), Z26
 	LONG $0x403e1262; BYTE $0x52; BYTE $0xd2 // VDPBF16PS Z26, Z24, Z10
 	LONG $0x40361262; BYTE $0x52; BYTE $0xda // VDPBF16PS Z26, Z25, Z11
-	VBROADCASTSS 24(R12), Z26
+	VBROADCASTSS 24(R15), Z26
 	LONG $0x403e1262; BYTE $0x52; BYTE $0xe2 // VDPBF16PS Z26, Z24, Z12
 	LONG $0x40361262; BYTE $0x52; BYTE $0xea // VDPBF16PS Z26, Z25, Z13
-	VBROADCASTSS 28(R12), Z26
+	VBROADCASTSS 28(R15), Z26
 	LONG $0x403e1262; BYTE $0x52; BYTE $0xf2 // VDPBF16PS Z26, Z24, Z14
 	LONG $0x40361262; BYTE $0x52; BYTE $0xfa // VDPBF16PS Z26, Z25, Z15
-	VBROADCASTSS 32(R12), Z26
+	VBROADCASTSS 32(R15), Z26
 	LONG $0x403e8262; BYTE $0x52; BYTE $0xc2 // VDPBF16PS Z26, Z24, Z16
 	LONG $0x40368262; BYTE $0x52; BYTE $0xca // VDPBF16PS Z26, Z25, Z17
-	VBROADCASTSS 36(R12), Z26
+	VBROADCASTSS 36(R15), Z26
 	LONG $0x403e8262; BYTE $0x52; BYTE $0xd2 // VDPBF16PS Z26, Z24, Z18
 	LONG $0x40368262; BYTE $0x52; BYTE $0xda // VDPBF16PS Z26, Z25, Z19
-	VBROADCASTSS 40(R12), Z26
+	VBROADCASTSS 40(R15), Z26
 	LONG $0x403e8262; BYTE $0x52; BYTE $0xe2 // VDPBF16PS Z26, Z24, Z20
 	LONG $0x40368262; BYTE $0x52; BYTE $0xea // VDPBF16PS Z26, Z25, Z21
-	VBROADCASTSS 44(R12), Z26
+	VBROADCASTSS 44(R15), Z26
 	LONG $0x403e8262; BYTE $0x52; BYTE $0xf2 // VDPBF16PS Z26, Z24, Z22
 	LONG $0x40368262; BYTE $0x52; BYTE $0xfa // VDPBF16PS Z26, Z25, Z23
 	PREFETCHT1   (SI)
-	ADDQ         product_pace+0(AX), SI
-	PREFETCHT1   (DI)
-	ADDQ         product_pace+8(AX), DI
+	ADDQ         DI, SI
 	PREFETCHT1   (R8)
-	ADDQ         product_pace+16(AX), R8
-	ADDQ         $0x00000080, R9
-	ADDQ         $0x08, R10
-	CMPQ         R10, R11
-	JB           step458
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	ADDQ         $0x00000080, R12
+	ADDQ         $0x08, R13
+	CMPQ         R13, R14
+	JB           step928
 	MOVQ         SI, product_ahead+0(AX)
-	MOVQ         DI, product_ahead+8(AX)
-	MOVQ         R8, product_ahead+16(AX)
+	MOVQ         R8, product_ahead+8(AX)
+	MOVQ         R10, product_ahead+16(AX)
 	MOVQ         product_sums+0(AX), SI
 	VMOVUPS      Z0, (SI)
 	VMOVUPS      Z1, 64(SI)
@@ -6768,11 +12132,11 @@ step458:
 	VMOVUPS      Z21, 1344(SI)
 	VMOVUPS      Z22, 1408(SI)
 	VMOVUPS      Z23, 1472(SI)
-	JMP          end457
+	JMP          end927
 
-else456:
+else926:
 	CMPQ DX, $0x04
-	JLE  else459
+	JLE  else929
 
 	// 8 rows by 2 vectors
 	MOVQ    product_bias+0(AX), SI
@@ -6793,55 +12157,58 @@ else456:
 	VMOVAPS Z0, Z14
 	VMOVAPS Z1, Z15
 	MOVQ    product_ahead+0(AX), SI
-	MOVQ    product_ahead+8(AX), DI
-	MOVQ    product_ahead+16(AX), R8
-	MOVQ    product_b+0(AX), R9
-	MOVQ    product_offsets+0(AX), R10
-	MOVQ    product_offsets+8(AX), R11
-	LEAQ    (R10)(R11*8), R11
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
 
-step461:
-	MOVQ         (R10), R12
-	LEAQ         (CX)(R12*4), R12
-	VMOVUPS      (R9), Z16
-	VMOVUPS      64(R9), Z17
-	VBROADCASTSS (R12), Z18
+step931:
+	MOVQ         (R13), R15
+	LEAQ         (CX)(R15*4), R15
+	VMOVUPS      (R12), Z16
+	VMOVUPS      64(R12), Z17
+	VBROADCASTSS (R15), Z18
 	LONG $0x407eb262; BYTE $0x52; BYTE $0xc2 // VDPBF16PS Z18, Z16, Z0
 	LONG $0x4076b262; BYTE $0x52; BYTE $0xca // VDPBF16PS Z18, Z17, Z1
-	VBROADCASTSS 4(R12), Z18
+	VBROADCASTSS 4(R15), Z18
 	LONG $0x407eb262; BYTE $0x52; BYTE $0xd2 // VDPBF16PS Z18, Z16, Z2
 	LONG $0x4076b262; BYTE $0x52; BYTE $0xda // VDPBF16PS Z18, Z17, Z3
-	VBROADCASTSS 8(R12), Z18
+	VBROADCASTSS 8(R15), Z18
 	LONG $0x407eb262; BYTE $0x52; BYTE $0xe2 // VDPBF16PS Z18, Z16, Z4
 	LONG $0x4076b262; BYTE $0x52; BYTE $0xea // VDPBF16PS Z18, Z17, Z5
-	VBROADCASTSS 12(R12), Z18
+	VBROADCASTSS 12(R15), Z18
 	LONG $0x407eb262; BYTE $0x52; BYTE $0xf2 // VDPBF16PS Z18, Z16, Z6
 	LONG $0x4076b262; BYTE $0x52; BYTE $0xfa // VDPBF16PS Z18, Z17, Z7
-	VBROADCASTSS 16(R12), Z18
+	VBROADCASTSS 16(R15), Z18
 	LONG $0x407e3262; BYTE $0x52; BYTE $0xc2 // VDPBF16PS Z18, Z16, Z8
 	LONG $0x40763262; BYTE $0x52; BYTE $0xca // VDPBF16PS Z18, Z17, Z9
-	VBROADCASTSS 20(R12), Z18
+	VBROADCASTSS 20(R15), Z18
 	LONG $0x407e3262; BYTE $0x52; BYTE $0xd2 // VDPBF16PS Z18, Z16, Z10
 	LONG $0x40763262; BYTE $0x52; BYTE $0xda // VDPBF16PS Z18, Z17, Z11
-	VBROADCASTSS 24(R12), Z18
+	VBROADCASTSS 24(R15), Z18
 	LONG $0x407e3262; BYTE $0x52; BYTE $0xe2 // VDPBF16PS Z18, Z16, Z12
 	LONG $0x40763262; BYTE $0x52; BYTE $0xea // VDPBF16PS Z18, Z17, Z13
-	VBROADCASTSS 28(R12), Z18
+	VBROADCASTSS 28(R15), Z18
 	LONG $0x407e3262; BYTE $0x52; BYTE $0xf2 // VDPBF16PS Z18, Z16, Z14
 	LONG $0x40763262; BYTE $0x52; BYTE $0xfa // VDPBF16PS Z18, Z17, Z15
 	PREFETCHT1   (SI)
-	ADDQ         product_pace+0(AX), SI
-	PREFETCHT1   (DI)
-	ADDQ         product_pace+8(AX), DI
+	ADDQ         DI, SI
 	PREFETCHT1   (R8)
-	ADDQ         product_pace+16(AX), R8
-	ADDQ         $0x00000080, R9
-	ADDQ         $0x08, R10
-	CMPQ         R10, R11
-	JB           step461
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	ADDQ         $0x00000080, R12
+	ADDQ         $0x08, R13
+	CMPQ         R13, R14
+	JB           step931
 	MOVQ         SI, product_ahead+0(AX)
-	MOVQ         DI, product_ahead+8(AX)
-	MOVQ         R8, product_ahead+16(AX)
+	MOVQ         R8, product_ahead+8(AX)
+	MOVQ         R10, product_ahead+16(AX)
 	MOVQ         product_sums+0(AX), SI
 	VMOVUPS      Z0, (SI)
 	VMOVUPS      Z1, 64(SI)
@@ -6859,9 +12226,9 @@ step461:
 	VMOVUPS      Z13, 832(SI)
 	VMOVUPS      Z14, 896(SI)
 	VMOVUPS      Z15, 960(SI)
-	JMP          end460
+	JMP          end930
 
-else459:
+else929:
 	// 4 rows by 2 vectors
 	MOVQ    product_bias+0(AX), SI
 	VMOVUPS (SI), Z0
@@ -6873,43 +12240,46 @@ else459:
 	VMOVAPS Z0, Z6
 	VMOVAPS Z1, Z7
 	MOVQ    product_ahead+0(AX), SI
-	MOVQ    product_ahead+8(AX), DI
-	MOVQ    product_ahead+16(AX), R8
-	MOVQ    product_b+0(AX), R9
-	MOVQ    product_offsets+0(AX), R10
-	MOVQ    product_offsets+8(AX), R11
-	LEAQ    (R10)(R11*8), R11
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
 
-step462:
-	MOVQ         (R10), R12
-	LEAQ         (CX)(R12*4), R12
-	VMOVUPS      (R9), Z8
-	VMOVUPS      64(R9), Z9
-	VBROADCASTSS (R12), Z10
+step932:
+	MOVQ         (R13), R15
+	LEAQ         (CX)(R15*4), R15
+	VMOVUPS      (R12), Z8
+	VMOVUPS      64(R12), Z9
+	VBROADCASTSS (R15), Z10
 	LONG $0x483ed262; BYTE $0x52; BYTE $0xc2 // VDPBF16PS Z10, Z8, Z0
 	LONG $0x4836d262; BYTE $0x52; BYTE $0xca // VDPBF16PS Z10, Z9, Z1
-	VBROADCASTSS 4(R12), Z10
+	VBROADCASTSS 4(R15), Z10
 	LONG $0x483ed262; BYTE $0x52; BYTE $0xd2 // VDPBF16PS Z10, Z8, Z2
 	LONG $0x4836d262; BYTE $0x52; BYTE $0xda // VDPBF16PS Z10, Z9, Z3
-	VBROADCASTSS 8(R12), Z10
+	VBROADCASTSS 8(R15), Z10
 	LONG $0x483ed262; BYTE $0x52; BYTE $0xe2 // VDPBF16PS Z10, Z8, Z4
 	LONG $0x4836d262; BYTE $0x52; BYTE $0xea // VDPBF16PS Z10, Z9, Z5
-	VBROADCASTSS 12(R12), Z10
+	VBROADCASTSS 12(R15), Z10
 	LONG $0x483ed262; BYTE $0x52; BYTE $0xf2 // VDPBF16PS Z10, Z8, Z6
 	LONG $0x4836d262; BYTE $0x52; BYTE $0xfa // VDPBF16PS Z10, Z9, Z7
 	PREFETCHT1   (SI)
-	ADDQ         product_pace+0(AX), SI
-	PREFETCHT1   (DI)
-	ADDQ         product_pace+8(AX), DI
+	ADDQ         DI, SI
 	PREFETCHT1   (R8)
-	ADDQ         product_pace+16(AX), R8
-	ADDQ         $0x00000080, R9
-	ADDQ         $0x08, R10
-	CMPQ         R10, R11
-	JB           step462
+	ADDQ         R9, R8
+	PREFETCHT1   (R10)
+	ADDQ         R11, R10
+	ADDQ         $0x00000080, R12
+	ADDQ         $0x08, R13
+	CMPQ         R13, R14
+	JB           step932
 	MOVQ         SI, product_ahead+0(AX)
-	MOVQ         DI, product_ahead+8(AX)
-	MOVQ         R8, product_ahead+16(AX)
+	MOVQ         R8, product_ahead+8(AX)
+	MOVQ         R10, product_ahead+16(AX)
 	MOVQ         product_sums+0(AX), SI
 	VMOVUPS      Z0, (SI)
 	VMOVUPS      Z1, 64(SI)
@@ -6920,28 +12290,28 @@ step462:
 	VMOVUPS      Z6, 384(SI)
 	VMOVUPS      Z7, 448(SI)
 
-end460:
-end457:
+end930:
+end927:
 	MOVQ         $0x0000000c, SI
 	CMPQ         DX, SI
 	CMOVQLT      DX, SI
 	MOVQ         product_columns+0(AX), DI
 	SUBQ         $0x10, DI
 	CMPQ         DI, $0x10
-	JL           else463
+	JNE          else933
 	VBROADCASTSS x3f800000<>+0(SB), Z0
 	VBROADCASTSS x3f800000<>+0(SB), Z1
 	MOVQ         product_gate+0(AX), DI
 	TESTQ        DI, DI
-	JEQ          else465
+	JEQ          else935
 	VMOVUPS      (DI), Z0
 	VMOVAPS      Z0, Z0
 	VMOVUPS      64(DI), Z1
 	VMOVAPS      Z1, Z1
-	JMP          end466
+	JMP          end936
 
-else465:
-end466:
+else935:
+end936:
 	MOVQ         product_sums+0(AX), DI
 	MOVQ         product_dst+0(AX), R8
 	MOVQ         product_stride+0(AX), R9
@@ -6949,12 +12319,12 @@ end466:
 	VBROADCASTSS x00000000<>+0(SB), Z2
 	MOVQ         product_mask+0(AX), R10
 	TESTQ        R10, R10
-	JEQ          else467
+	JEQ          else937
 	MOVQ         product_add+0(AX), R11
 	TESTQ        R11, R11
-	JEQ          else469
+	JEQ          else939
 
-row471:
+row941:
 	VMULPS  (DI), Z0, Z3
 	VMOVUPS (R10)(BX*1), Z4
 	VCMPPS  $0x11, Z4, Z2, K1
@@ -6974,11 +12344,11 @@ row471:
 	ADDQ    $0x00000080, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row471
-	JMP     end470
+	JG      row941
+	JMP     end940
 
-else469:
-row472:
+else939:
+row942:
 	VMULPS  (DI), Z0, Z3
 	VMOVUPS (R10)(BX*1), Z4
 	VCMPPS  $0x11, Z4, Z2, K1
@@ -6994,17 +12364,17 @@ row472:
 	ADDQ    $0x00000080, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row472
+	JG      row942
 
-end470:
-	JMP end468
+end940:
+	JMP end938
 
-else467:
+else937:
 	MOVQ  product_add+0(AX), R10
 	TESTQ R10, R10
-	JEQ   else473
+	JEQ   else943
 
-row475:
+row945:
 	VMULPS  (DI), Z0, Z2
 	VMOVUPS (R10)(BX*1), Z3
 	VADDPS  Z3, Z2, Z2
@@ -7016,11 +12386,11 @@ row475:
 	ADDQ    $0x00000080, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row475
-	JMP     end474
+	JG      row945
+	JMP     end944
 
-else473:
-row476:
+else943:
+row946:
 	VMULPS  (DI), Z0, Z2
 	VMOVUPS Z2, (R8)(BX*1)
 	VMULPS  64(DI), Z1, Z2
@@ -7028,13 +12398,121 @@ row476:
 	ADDQ    $0x00000080, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row476
+	JG      row946
 
-end474:
-end468:
-	JMP end464
+end944:
+end938:
+	JMP end934
 
-else463:
+else933:
+	CMPQ         DI, $0x04
+	JNE          else947
+	VBROADCASTSS x3f800000<>+0(SB), Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z1
+	MOVQ         product_gate+0(AX), DI
+	TESTQ        DI, DI
+	JEQ          else949
+	VMOVUPS      (DI), Z0
+	VMOVAPS      Z0, Z0
+	VMOVUPS      64(DI), X1
+	VMOVAPS      Z1, Z1
+	JMP          end950
+
+else949:
+end950:
+	MOVQ         product_sums+0(AX), DI
+	MOVQ         product_dst+0(AX), R8
+	MOVQ         product_stride+0(AX), R9
+	SHLQ         $0x02, R9
+	VBROADCASTSS x00000000<>+0(SB), Z2
+	MOVQ         product_mask+0(AX), R10
+	TESTQ        R10, R10
+	JEQ          else951
+	MOVQ         product_add+0(AX), R11
+	TESTQ        R11, R11
+	JEQ          else953
+
+row955:
+	VMULPS  (DI), Z0, Z3
+	VMOVUPS (R10)(BX*1), Z4
+	VCMPPS  $0x11, Z4, Z2, K1
+	VMOVAPS Z2, Z4
+	VMOVAPS Z3, K1, Z4
+	VMOVUPS (R11)(BX*1), Z3
+	VADDPS  Z3, Z4, Z3
+	VMOVUPS Z3, (R8)(BX*1)
+	VMULPS  64(DI), Z1, Z3
+	VMOVUPS 64(R10)(BX*1), X4
+	VCMPPS  $0x11, Z4, Z2, K1
+	VMOVAPS Z2, Z4
+	VMOVAPS Z3, K1, Z4
+	VMOVUPS 64(R11)(BX*1), X3
+	VADDPS  Z3, Z4, Z3
+	VMOVUPS X3, 64(R8)(BX*1)
+	ADDQ    $0x00000080, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row955
+	JMP     end954
+
+else953:
+row956:
+	VMULPS  (DI), Z0, Z3
+	VMOVUPS (R10)(BX*1), Z4
+	VCMPPS  $0x11, Z4, Z2, K1
+	VMOVAPS Z2, Z4
+	VMOVAPS Z3, K1, Z4
+	VMOVUPS Z4, (R8)(BX*1)
+	VMULPS  64(DI), Z1, Z3
+	VMOVUPS 64(R10)(BX*1), X4
+	VCMPPS  $0x11, Z4, Z2, K1
+	VMOVAPS Z2, Z4
+	VMOVAPS Z3, K1, Z4
+	VMOVUPS X4, 64(R8)(BX*1)
+	ADDQ    $0x00000080, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row956
+
+end954:
+	JMP end952
+
+else951:
+	MOVQ  product_add+0(AX), R10
+	TESTQ R10, R10
+	JEQ   else957
+
+row959:
+	VMULPS  (DI), Z0, Z2
+	VMOVUPS (R10)(BX*1), Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, (R8)(BX*1)
+	VMULPS  64(DI), Z1, Z2
+	VMOVUPS 64(R10)(BX*1), X3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS X2, 64(R8)(BX*1)
+	ADDQ    $0x00000080, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row959
+	JMP     end958
+
+else957:
+row960:
+	VMULPS  (DI), Z0, Z2
+	VMOVUPS Z2, (R8)(BX*1)
+	VMULPS  64(DI), Z1, Z2
+	VMOVUPS X2, 64(R8)(BX*1)
+	ADDQ    $0x00000080, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row960
+
+end958:
+end952:
+	JMP end948
+
+else947:
 	VMOVQ        DI, X0
 	VMOVUPS      lanes<>+0(SB), Z1
 	VPBROADCASTD X0, Z0
@@ -7043,15 +12521,15 @@ else463:
 	VBROADCASTSS x3f800000<>+0(SB), Z1
 	MOVQ         product_gate+0(AX), DI
 	TESTQ        DI, DI
-	JEQ          else477
+	JEQ          else961
 	VMOVUPS      (DI), Z0
 	VMOVAPS      Z0, Z0
 	VMOVUPS.Z    64(DI), K1, Z1
 	VMOVAPS      Z1, Z1
-	JMP          end478
+	JMP          end962
 
-else477:
-end478:
+else961:
+end962:
 	MOVQ         product_sums+0(AX), DI
 	MOVQ         product_dst+0(AX), R8
 	MOVQ         product_stride+0(AX), R9
@@ -7059,12 +12537,12 @@ end478:
 	VBROADCASTSS x00000000<>+0(SB), Z2
 	MOVQ         product_mask+0(AX), R10
 	TESTQ        R10, R10
-	JEQ          else479
+	JEQ          else963
 	MOVQ         product_add+0(AX), R11
 	TESTQ        R11, R11
-	JEQ          else481
+	JEQ          else965
 
-row483:
+row967:
 	VMULPS    (DI), Z0, Z3
 	VMOVUPS   (R10)(BX*1), Z4
 	VCMPPS    $0x11, Z4, Z2, K2
@@ -7084,11 +12562,11 @@ row483:
 	ADDQ      $0x00000080, DI
 	ADDQ      R9, BX
 	DECQ      SI
-	JG        row483
-	JMP       end482
+	JG        row967
+	JMP       end966
 
-else481:
-row484:
+else965:
+row968:
 	VMULPS    (DI), Z0, Z3
 	VMOVUPS   (R10)(BX*1), Z4
 	VCMPPS    $0x11, Z4, Z2, K2
@@ -7104,17 +12582,17 @@ row484:
 	ADDQ      $0x00000080, DI
 	ADDQ      R9, BX
 	DECQ      SI
-	JG        row484
+	JG        row968
 
-end482:
-	JMP end480
+end966:
+	JMP end964
 
-else479:
+else963:
 	MOVQ  product_add+0(AX), R10
 	TESTQ R10, R10
-	JEQ   else485
+	JEQ   else969
 
-row487:
+row971:
 	VMULPS    (DI), Z0, Z2
 	VMOVUPS   (R10)(BX*1), Z3
 	VADDPS    Z3, Z2, Z2
@@ -7126,11 +12604,11 @@ row487:
 	ADDQ      $0x00000080, DI
 	ADDQ      R9, BX
 	DECQ      SI
-	JG        row487
-	JMP       end486
+	JG        row971
+	JMP       end970
 
-else485:
-row488:
+else969:
+row972:
 	VMULPS  (DI), Z0, Z2
 	VMOVUPS Z2, (R8)(BX*1)
 	VMULPS  64(DI), Z1, Z2
@@ -7138,20 +12616,21 @@ row488:
 	ADDQ    $0x00000080, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row488
+	JG      row972
 
-end486:
-end480:
-end464:
+end970:
+end964:
+end948:
+end934:
 	ADDQ $0x00000030, CX
 	SUBQ $0x0c, DX
-	JG   tile455
-	JMP  end454
+	JG   tile925
+	JMP  end924
 
-else453:
-tile489:
+else923:
+tile973:
 	CMPQ DX, $0x10
-	JLE  else490
+	JLE  else974
 
 	// 24 rows by 1 vectors
 	MOVQ    product_bias+0(AX), SI
@@ -7180,54 +12659,57 @@ tile489:
 	VMOVAPS Z0, Z22
 	VMOVAPS Z0, Z23
 	MOVQ    product_ahead+0(AX), SI
-	MOVQ    product_ahead+8(AX), DI
-	MOVQ    product_ahead+16(AX), R8
-	MOVQ    product_b+0(AX), R9
-	MOVQ    product_offsets+0(AX), R10
-	MOVQ    product_offsets+8(AX), R11
-	LEAQ    (R10)(R11*8), R11
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
 
-step492:
-	MOVQ       (R10), R12
-	LEAQ       (CX)(R12*4), R12
-	VMOVUPS    (R9), Z24
-	LONG $0x503ed262; LONG $0x00248452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS (R12), Z24, Z0
-	LONG $0x503ed262; LONG $0x04248c52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 4(R12), Z24, Z1
-	LONG $0x503ed262; LONG $0x08249452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 8(R12), Z24, Z2
-	LONG $0x503ed262; LONG $0x0c249c52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 12(R12), Z24, Z3
-	LONG $0x503ed262; LONG $0x1024a452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 16(R12), Z24, Z4
-	LONG $0x503ed262; LONG $0x1424ac52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 20(R12), Z24, Z5
-	LONG $0x503ed262; LONG $0x1824b452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 24(R12), Z24, Z6
-	LONG $0x503ed262; LONG $0x1c24bc52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 28(R12), Z24, Z7
-	LONG $0x503e5262; LONG $0x20248452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 32(R12), Z24, Z8
-	LONG $0x503e5262; LONG $0x24248c52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 36(R12), Z24, Z9
-	LONG $0x503e5262; LONG $0x28249452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 40(R12), Z24, Z10
-	LONG $0x503e5262; LONG $0x2c249c52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 44(R12), Z24, Z11
-	LONG $0x503e5262; LONG $0x3024a452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 48(R12), Z24, Z12
-	LONG $0x503e5262; LONG $0x3424ac52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 52(R12), Z24, Z13
-	LONG $0x503e5262; LONG $0x3824b452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 56(R12), Z24, Z14
-	LONG $0x503e5262; LONG $0x3c24bc52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 60(R12), Z24, Z15
-	LONG $0x503ec262; LONG $0x40248452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 64(R12), Z24, Z16
-	LONG $0x503ec262; LONG $0x44248c52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 68(R12), Z24, Z17
-	LONG $0x503ec262; LONG $0x48249452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 72(R12), Z24, Z18
-	LONG $0x503ec262; LONG $0x4c249c52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 76(R12), Z24, Z19
-	LONG $0x503ec262; LONG $0x5024a452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 80(R12), Z24, Z20
-	LONG $0x503ec262; LONG $0x5424ac52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 84(R12), Z24, Z21
-	LONG $0x503ec262; LONG $0x5824b452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 88(R12), Z24, Z22
-	LONG $0x503ec262; LONG $0x5c24bc52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 92(R12), Z24, Z23
+step976:
+	MOVQ       (R13), R15
+	LEAQ       (CX)(R15*4), R15
+	VMOVUPS    (R12), Z24
+	LONG $0x503ed262; LONG $0x00278452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS (R15), Z24, Z0
+	LONG $0x503ed262; LONG $0x04278c52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 4(R15), Z24, Z1
+	LONG $0x503ed262; LONG $0x08279452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 8(R15), Z24, Z2
+	LONG $0x503ed262; LONG $0x0c279c52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 12(R15), Z24, Z3
+	LONG $0x503ed262; LONG $0x1027a452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 16(R15), Z24, Z4
+	LONG $0x503ed262; LONG $0x1427ac52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 20(R15), Z24, Z5
+	LONG $0x503ed262; LONG $0x1827b452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 24(R15), Z24, Z6
+	LONG $0x503ed262; LONG $0x1c27bc52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 28(R15), Z24, Z7
+	LONG $0x503e5262; LONG $0x20278452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 32(R15), Z24, Z8
+	LONG $0x503e5262; LONG $0x24278c52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 36(R15), Z24, Z9
+	LONG $0x503e5262; LONG $0x28279452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 40(R15), Z24, Z10
+	LONG $0x503e5262; LONG $0x2c279c52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 44(R15), Z24, Z11
+	LONG $0x503e5262; LONG $0x3027a452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 48(R15), Z24, Z12
+	LONG $0x503e5262; LONG $0x3427ac52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 52(R15), Z24, Z13
+	LONG $0x503e5262; LONG $0x3827b452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 56(R15), Z24, Z14
+	LONG $0x503e5262; LONG $0x3c27bc52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 60(R15), Z24, Z15
+	LONG $0x503ec262; LONG $0x40278452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 64(R15), Z24, Z16
+	LONG $0x503ec262; LONG $0x44278c52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 68(R15), Z24, Z17
+	LONG $0x503ec262; LONG $0x48279452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 72(R15), Z24, Z18
+	LONG $0x503ec262; LONG $0x4c279c52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 76(R15), Z24, Z19
+	LONG $0x503ec262; LONG $0x5027a452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 80(R15), Z24, Z20
+	LONG $0x503ec262; LONG $0x5427ac52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 84(R15), Z24, Z21
+	LONG $0x503ec262; LONG $0x5827b452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 88(R15), Z24, Z22
+	LONG $0x503ec262; LONG $0x5c27bc52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 92(R15), Z24, Z23
 	PREFETCHT1 (SI)
-	ADDQ       product_pace+0(AX), SI
-	PREFETCHT1 (DI)
-	ADDQ       product_pace+8(AX), DI
+	ADDQ       DI, SI
 	PREFETCHT1 (R8)
-	ADDQ       product_pace+16(AX), R8
-	ADDQ       $0x00000040, R9
-	ADDQ       $0x08, R10
-	CMPQ       R10, R11
-	JB         step492
+	ADDQ       R9, R8
+	PREFETCHT1 (R10)
+	ADDQ       R11, R10
+	ADDQ       $0x00000040, R12
+	ADDQ       $0x08, R13
+	CMPQ       R13, R14
+	JB         step976
 	MOVQ       SI, product_ahead+0(AX)
-	MOVQ       DI, product_ahead+8(AX)
-	MOVQ       R8, product_ahead+16(AX)
+	MOVQ       R8, product_ahead+8(AX)
+	MOVQ       R10, product_ahead+16(AX)
 	MOVQ       product_sums+0(AX), SI
 	VMOVUPS    Z0, (SI)
 	VMOVUPS    Z1, 64(SI)
@@ -7253,11 +12735,11 @@ step492:
 	VMOVUPS    Z21, 1344(SI)
 	VMOVUPS    Z22, 1408(SI)
 	VMOVUPS    Z23, 1472(SI)
-	JMP        end491
+	JMP        end975
 
-else490:
+else974:
 	CMPQ DX, $0x08
-	JLE  else493
+	JLE  else977
 
 	// 16 rows by 1 vectors
 	MOVQ    product_bias+0(AX), SI
@@ -7278,46 +12760,49 @@ else490:
 	VMOVAPS Z0, Z14
 	VMOVAPS Z0, Z15
 	MOVQ    product_ahead+0(AX), SI
-	MOVQ    product_ahead+8(AX), DI
-	MOVQ    product_ahead+16(AX), R8
-	MOVQ    product_b+0(AX), R9
-	MOVQ    product_offsets+0(AX), R10
-	MOVQ    product_offsets+8(AX), R11
-	LEAQ    (R10)(R11*8), R11
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
 
-step495:
-	MOVQ       (R10), R12
-	LEAQ       (CX)(R12*4), R12
-	VMOVUPS    (R9), Z16
-	LONG $0x507ed262; LONG $0x00248452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS (R12), Z16, Z0
-	LONG $0x507ed262; LONG $0x04248c52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 4(R12), Z16, Z1
-	LONG $0x507ed262; LONG $0x08249452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 8(R12), Z16, Z2
-	LONG $0x507ed262; LONG $0x0c249c52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 12(R12), Z16, Z3
-	LONG $0x507ed262; LONG $0x1024a452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 16(R12), Z16, Z4
-	LONG $0x507ed262; LONG $0x1424ac52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 20(R12), Z16, Z5
-	LONG $0x507ed262; LONG $0x1824b452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 24(R12), Z16, Z6
-	LONG $0x507ed262; LONG $0x1c24bc52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 28(R12), Z16, Z7
-	LONG $0x507e5262; LONG $0x20248452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 32(R12), Z16, Z8
-	LONG $0x507e5262; LONG $0x24248c52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 36(R12), Z16, Z9
-	LONG $0x507e5262; LONG $0x28249452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 40(R12), Z16, Z10
-	LONG $0x507e5262; LONG $0x2c249c52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 44(R12), Z16, Z11
-	LONG $0x507e5262; LONG $0x3024a452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 48(R12), Z16, Z12
-	LONG $0x507e5262; LONG $0x3424ac52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 52(R12), Z16, Z13
-	LONG $0x507e5262; LONG $0x3824b452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 56(R12), Z16, Z14
-	LONG $0x507e5262; LONG $0x3c24bc52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 60(R12), Z16, Z15
+step979:
+	MOVQ       (R13), R15
+	LEAQ       (CX)(R15*4), R15
+	VMOVUPS    (R12), Z16
+	LONG $0x507ed262; LONG $0x00278452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS (R15), Z16, Z0
+	LONG $0x507ed262; LONG $0x04278c52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 4(R15), Z16, Z1
+	LONG $0x507ed262; LONG $0x08279452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 8(R15), Z16, Z2
+	LONG $0x507ed262; LONG $0x0c279c52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 12(R15), Z16, Z3
+	LONG $0x507ed262; LONG $0x1027a452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 16(R15), Z16, Z4
+	LONG $0x507ed262; LONG $0x1427ac52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 20(R15), Z16, Z5
+	LONG $0x507ed262; LONG $0x1827b452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 24(R15), Z16, Z6
+	LONG $0x507ed262; LONG $0x1c27bc52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 28(R15), Z16, Z7
+	LONG $0x507e5262; LONG $0x20278452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 32(R15), Z16, Z8
+	LONG $0x507e5262; LONG $0x24278c52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 36(R15), Z16, Z9
+	LONG $0x507e5262; LONG $0x28279452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 40(R15), Z16, Z10
+	LONG $0x507e5262; LONG $0x2c279c52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 44(R15), Z16, Z11
+	LONG $0x507e5262; LONG $0x3027a452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 48(R15), Z16, Z12
+	LONG $0x507e5262; LONG $0x3427ac52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 52(R15), Z16, Z13
+	LONG $0x507e5262; LONG $0x3827b452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 56(R15), Z16, Z14
+	LONG $0x507e5262; LONG $0x3c27bc52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 60(R15), Z16, Z15
 	PREFETCHT1 (SI)
-	ADDQ       product_pace+0(AX), SI
-	PREFETCHT1 (DI)
-	ADDQ       product_pace+8(AX), DI
+	ADDQ       DI, SI
 	PREFETCHT1 (R8)
-	ADDQ       product_pace+16(AX), R8
-	ADDQ       $0x00000040, R9
-	ADDQ       $0x08, R10
-	CMPQ       R10, R11
-	JB         step495
+	ADDQ       R9, R8
+	PREFETCHT1 (R10)
+	ADDQ       R11, R10
+	ADDQ       $0x00000040, R12
+	ADDQ       $0x08, R13
+	CMPQ       R13, R14
+	JB         step979
 	MOVQ       SI, product_ahead+0(AX)
-	MOVQ       DI, product_ahead+8(AX)
-	MOVQ       R8, product_ahead+16(AX)
+	MOVQ       R8, product_ahead+8(AX)
+	MOVQ       R10, product_ahead+16(AX)
 	MOVQ       product_sums+0(AX), SI
 	VMOVUPS    Z0, (SI)
 	VMOVUPS    Z1, 64(SI)
@@ -7335,9 +12820,9 @@ step495:
 	VMOVUPS    Z13, 832(SI)
 	VMOVUPS    Z14, 896(SI)
 	VMOVUPS    Z15, 960(SI)
-	JMP        end494
+	JMP        end978
 
-else493:
+else977:
 	// 8 rows by 1 vectors
 	MOVQ    product_bias+0(AX), SI
 	VMOVUPS (SI), Z0
@@ -7349,38 +12834,41 @@ else493:
 	VMOVAPS Z0, Z6
 	VMOVAPS Z0, Z7
 	MOVQ    product_ahead+0(AX), SI
-	MOVQ    product_ahead+8(AX), DI
-	MOVQ    product_ahead+16(AX), R8
-	MOVQ    product_b+0(AX), R9
-	MOVQ    product_offsets+0(AX), R10
-	MOVQ    product_offsets+8(AX), R11
-	LEAQ    (R10)(R11*8), R11
+	MOVQ    product_pace+0(AX), DI
+	MOVQ    product_ahead+8(AX), R8
+	MOVQ    product_pace+8(AX), R9
+	MOVQ    product_ahead+16(AX), R10
+	MOVQ    product_pace+16(AX), R11
+	MOVQ    product_b+0(AX), R12
+	MOVQ    product_offsets+0(AX), R13
+	MOVQ    product_offsets+8(AX), R14
+	LEAQ    (R13)(R14*8), R14
 
-step496:
-	MOVQ       (R10), R12
-	LEAQ       (CX)(R12*4), R12
-	VMOVUPS    (R9), Z8
-	LONG $0x583ed262; LONG $0x00248452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS (R12), Z8, Z0
-	LONG $0x583ed262; LONG $0x04248c52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 4(R12), Z8, Z1
-	LONG $0x583ed262; LONG $0x08249452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 8(R12), Z8, Z2
-	LONG $0x583ed262; LONG $0x0c249c52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 12(R12), Z8, Z3
-	LONG $0x583ed262; LONG $0x1024a452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 16(R12), Z8, Z4
-	LONG $0x583ed262; LONG $0x1424ac52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 20(R12), Z8, Z5
-	LONG $0x583ed262; LONG $0x1824b452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 24(R12), Z8, Z6
-	LONG $0x583ed262; LONG $0x1c24bc52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 28(R12), Z8, Z7
+step980:
+	MOVQ       (R13), R15
+	LEAQ       (CX)(R15*4), R15
+	VMOVUPS    (R12), Z8
+	LONG $0x583ed262; LONG $0x00278452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS (R15), Z8, Z0
+	LONG $0x583ed262; LONG $0x04278c52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 4(R15), Z8, Z1
+	LONG $0x583ed262; LONG $0x08279452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 8(R15), Z8, Z2
+	LONG $0x583ed262; LONG $0x0c279c52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 12(R15), Z8, Z3
+	LONG $0x583ed262; LONG $0x1027a452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 16(R15), Z8, Z4
+	LONG $0x583ed262; LONG $0x1427ac52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 20(R15), Z8, Z5
+	LONG $0x583ed262; LONG $0x1827b452; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 24(R15), Z8, Z6
+	LONG $0x583ed262; LONG $0x1c27bc52; BYTE $0x00; BYTE $0x00; BYTE $0x00 // VDPBF16PS 28(R15), Z8, Z7
 	PREFETCHT1 (SI)
-	ADDQ       product_pace+0(AX), SI
-	PREFETCHT1 (DI)
-	ADDQ       product_pace+8(AX), DI
+	ADDQ       DI, SI
 	PREFETCHT1 (R8)
-	ADDQ       product_pace+16(AX), R8
-	ADDQ       $0x00000040, R9
-	ADDQ       $0x08, R10
-	CMPQ       R10, R11
-	JB         step496
+	ADDQ       R9, R8
+	PREFETCHT1 (R10)
+	ADDQ       R11, R10
+	ADDQ       $0x00000040, R12
+	ADDQ       $0x08, R13
+	CMPQ       R13, R14
+	JB         step980
 	MOVQ       SI, product_ahead+0(AX)
-	MOVQ       DI, product_ahead+8(AX)
-	MOVQ       R8, product_ahead+16(AX)
+	MOVQ       R8, product_ahead+8(AX)
+	MOVQ       R10, product_ahead+16(AX)
 	MOVQ       product_sums+0(AX), SI
 	VMOVUPS    Z0, (SI)
 	VMOVUPS    Z1, 64(SI)
@@ -7391,25 +12879,25 @@ step496:
 	VMOVUPS    Z6, 384(SI)
 	VMOVUPS    Z7, 448(SI)
 
-end494:
-end491:
+end978:
+end975:
 	MOVQ         $0x00000018, SI
 	CMPQ         DX, SI
 	CMOVQLT      DX, SI
 	MOVQ         product_columns+0(AX), DI
 	SUBQ         $0x00, DI
 	CMPQ         DI, $0x10
-	JL           else497
+	JNE          else981
 	VBROADCASTSS x3f800000<>+0(SB), Z0
 	MOVQ         product_gate+0(AX), DI
 	TESTQ        DI, DI
-	JEQ          else499
+	JEQ          else983
 	VMOVUPS      (DI), Z0
 	VMOVAPS      Z0, Z0
-	JMP          end500
+	JMP          end984
 
-else499:
-end500:
+else983:
+end984:
 	MOVQ         product_sums+0(AX), DI
 	MOVQ         product_dst+0(AX), R8
 	MOVQ         product_stride+0(AX), R9
@@ -7417,12 +12905,12 @@ end500:
 	VBROADCASTSS x00000000<>+0(SB), Z1
 	MOVQ         product_mask+0(AX), R10
 	TESTQ        R10, R10
-	JEQ          else501
+	JEQ          else985
 	MOVQ         product_add+0(AX), R11
 	TESTQ        R11, R11
-	JEQ          else503
+	JEQ          else987
 
-row505:
+row989:
 	VMULPS  (DI), Z0, Z2
 	VMOVUPS (R10)(BX*1), Z3
 	VCMPPS  $0x11, Z3, Z1, K1
@@ -7434,11 +12922,11 @@ row505:
 	ADDQ    $0x00000040, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row505
-	JMP     end504
+	JG      row989
+	JMP     end988
 
-else503:
-row506:
+else987:
+row990:
 	VMULPS  (DI), Z0, Z2
 	VMOVUPS (R10)(BX*1), Z3
 	VCMPPS  $0x11, Z3, Z1, K1
@@ -7448,17 +12936,17 @@ row506:
 	ADDQ    $0x00000040, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row506
+	JG      row990
 
-end504:
-	JMP end502
+end988:
+	JMP end986
 
-else501:
+else985:
 	MOVQ  product_add+0(AX), R10
 	TESTQ R10, R10
-	JEQ   else507
+	JEQ   else991
 
-row509:
+row993:
 	VMULPS  (DI), Z0, Z1
 	VMOVUPS (R10)(BX*1), Z2
 	VADDPS  Z2, Z1, Z1
@@ -7466,37 +12954,35 @@ row509:
 	ADDQ    $0x00000040, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row509
-	JMP     end508
+	JG      row993
+	JMP     end992
 
-else507:
-row510:
+else991:
+row994:
 	VMULPS  (DI), Z0, Z1
 	VMOVUPS Z1, (R8)(BX*1)
 	ADDQ    $0x00000040, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row510
+	JG      row994
 
-end508:
-end502:
-	JMP end498
+end992:
+end986:
+	JMP end982
 
-else497:
-	VMOVQ        DI, X0
-	VMOVUPS      lanes<>+0(SB), Z1
-	VPBROADCASTD X0, Z0
-	VPCMPGTD     Z1, Z0, K1
+else981:
+	CMPQ         DI, $0x04
+	JNE          else995
 	VBROADCASTSS x3f800000<>+0(SB), Z0
 	MOVQ         product_gate+0(AX), DI
 	TESTQ        DI, DI
-	JEQ          else511
-	VMOVUPS.Z    (DI), K1, Z0
+	JEQ          else997
+	VMOVUPS      (DI), X0
 	VMOVAPS      Z0, Z0
-	JMP          end512
+	JMP          end998
 
-else511:
-end512:
+else997:
+end998:
 	MOVQ         product_sums+0(AX), DI
 	MOVQ         product_dst+0(AX), R8
 	MOVQ         product_stride+0(AX), R9
@@ -7504,12 +12990,99 @@ end512:
 	VBROADCASTSS x00000000<>+0(SB), Z1
 	MOVQ         product_mask+0(AX), R10
 	TESTQ        R10, R10
-	JEQ          else513
+	JEQ          else999
 	MOVQ         product_add+0(AX), R11
 	TESTQ        R11, R11
-	JEQ          else515
+	JEQ          else1001
 
-row517:
+row1003:
+	VMULPS  (DI), Z0, Z2
+	VMOVUPS (R10)(BX*1), X3
+	VCMPPS  $0x11, Z3, Z1, K1
+	VMOVAPS Z1, Z3
+	VMOVAPS Z2, K1, Z3
+	VMOVUPS (R11)(BX*1), X2
+	VADDPS  Z2, Z3, Z2
+	VMOVUPS X2, (R8)(BX*1)
+	ADDQ    $0x00000040, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row1003
+	JMP     end1002
+
+else1001:
+row1004:
+	VMULPS  (DI), Z0, Z2
+	VMOVUPS (R10)(BX*1), X3
+	VCMPPS  $0x11, Z3, Z1, K1
+	VMOVAPS Z1, Z3
+	VMOVAPS Z2, K1, Z3
+	VMOVUPS X3, (R8)(BX*1)
+	ADDQ    $0x00000040, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row1004
+
+end1002:
+	JMP end1000
+
+else999:
+	MOVQ  product_add+0(AX), R10
+	TESTQ R10, R10
+	JEQ   else1005
+
+row1007:
+	VMULPS  (DI), Z0, Z1
+	VMOVUPS (R10)(BX*1), X2
+	VADDPS  Z2, Z1, Z1
+	VMOVUPS X1, (R8)(BX*1)
+	ADDQ    $0x00000040, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row1007
+	JMP     end1006
+
+else1005:
+row1008:
+	VMULPS  (DI), Z0, Z1
+	VMOVUPS X1, (R8)(BX*1)
+	ADDQ    $0x00000040, DI
+	ADDQ    R9, BX
+	DECQ    SI
+	JG      row1008
+
+end1006:
+end1000:
+	JMP end996
+
+else995:
+	VMOVQ        DI, X0
+	VMOVUPS      lanes<>+0(SB), Z1
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     Z1, Z0, K1
+	VBROADCASTSS x3f800000<>+0(SB), Z0
+	MOVQ         product_gate+0(AX), DI
+	TESTQ        DI, DI
+	JEQ          else1009
+	VMOVUPS.Z    (DI), K1, Z0
+	VMOVAPS      Z0, Z0
+	JMP          end1010
+
+else1009:
+end1010:
+	MOVQ         product_sums+0(AX), DI
+	MOVQ         product_dst+0(AX), R8
+	MOVQ         product_stride+0(AX), R9
+	SHLQ         $0x02, R9
+	VBROADCASTSS x00000000<>+0(SB), Z1
+	MOVQ         product_mask+0(AX), R10
+	TESTQ        R10, R10
+	JEQ          else1011
+	MOVQ         product_add+0(AX), R11
+	TESTQ        R11, R11
+	JEQ          else1013
+
+row1015:
 	VMULPS    (DI), Z0, Z2
 	VMOVUPS.Z (R10)(BX*1), K1, Z3
 	VCMPPS    $0x11, Z3, Z1, K2
@@ -7521,11 +13094,11 @@ row517:
 	ADDQ      $0x00000040, DI
 	ADDQ      R9, BX
 	DECQ      SI
-	JG        row517
-	JMP       end516
+	JG        row1015
+	JMP       end1014
 
-else515:
-row518:
+else1013:
+row1016:
 	VMULPS    (DI), Z0, Z2
 	VMOVUPS.Z (R10)(BX*1), K1, Z3
 	VCMPPS    $0x11, Z3, Z1, K2
@@ -7535,17 +13108,17 @@ row518:
 	ADDQ      $0x00000040, DI
 	ADDQ      R9, BX
 	DECQ      SI
-	JG        row518
+	JG        row1016
 
-end516:
-	JMP end514
+end1014:
+	JMP end1012
 
-else513:
+else1011:
 	MOVQ  product_add+0(AX), R10
 	TESTQ R10, R10
-	JEQ   else519
+	JEQ   else1017
 
-row521:
+row1019:
 	VMULPS    (DI), Z0, Z1
 	VMOVUPS.Z (R10)(BX*1), K1, Z2
 	VADDPS    Z2, Z1, Z1
@@ -7553,26 +13126,27 @@ row521:
 	ADDQ      $0x00000040, DI
 	ADDQ      R9, BX
 	DECQ      SI
-	JG        row521
-	JMP       end520
+	JG        row1019
+	JMP       end1018
 
-else519:
-row522:
+else1017:
+row1020:
 	VMULPS  (DI), Z0, Z1
 	VMOVUPS Z1, K1, (R8)(BX*1)
 	ADDQ    $0x00000040, DI
 	ADDQ    R9, BX
 	DECQ    SI
-	JG      row522
+	JG      row1020
 
-end520:
-end514:
-end498:
+end1018:
+end1012:
+end996:
+end982:
 	ADDQ $0x00000060, CX
 	SUBQ $0x18, DX
-	JG   tile489
+	JG   tile973
 
-end454:
+end924:
 	VZEROUPPER
 	RET
 
@@ -7591,14 +13165,14 @@ TEXT ·narrowBF16(SB), NOSPLIT, $0-8
 	SHLQ         $0x02, DI
 	MOVQ         block_columns+0(AX), R8
 	SUBQ         $0x10, R8
-	JL           tail523
+	JL           tail1021
 
-whole525:
+whole1023:
 	MOVQ CX, R9
 	MOVQ DX, R10
 	MOVQ block_rows+0(AX), R11
 
-row526:
+row1024:
 	VMOVUPS (R10), Z1
 	VMAXPS  Z1, Z0, Z1
 	LONG $0x487ef262; BYTE $0x72; BYTE $0xc9 // VCVTNEPS2BF16 Z1, Y1
@@ -7606,15 +13180,75 @@ row526:
 	ADDQ    BX, R9
 	ADDQ    SI, R10
 	DECQ    R11
-	JG      row526
+	JG      row1024
 	ADDQ    DI, CX
 	ADDQ    $0x40, DX
 	SUBQ    $0x10, R8
-	JGE     whole525
+	JGE     whole1023
 
-tail523:
-	ADDQ         $0x10, R8
-	JLE          end524
+tail1021:
+	ADDQ $0x10, R8
+	JLE  end1022
+	CMPQ R8, $0x01
+	JNE  else1025
+	MOVQ CX, R8
+	MOVQ DX, R9
+	MOVQ block_rows+0(AX), AX
+
+row1027:
+	VMOVSS  (R9), X1
+	VMAXPS  Z1, Z0, Z1
+	LONG $0x487ef262; BYTE $0x72; BYTE $0xc9 // VCVTNEPS2BF16 Z1, Y1
+	VMOVUPS Y1, (R8)
+	ADDQ    BX, R8
+	ADDQ    SI, R9
+	DECQ    AX
+	JG      row1027
+	ADDQ    DI, CX
+	ADDQ    $0x40, DX
+	JMP     end1026
+
+else1025:
+	CMPQ R8, $0x02
+	JNE  else1028
+	MOVQ CX, R8
+	MOVQ DX, R9
+	MOVQ block_rows+0(AX), AX
+
+row1030:
+	VMOVSD  (R9), X1
+	VMAXPS  Z1, Z0, Z1
+	LONG $0x487ef262; BYTE $0x72; BYTE $0xc9 // VCVTNEPS2BF16 Z1, Y1
+	VMOVUPS Y1, (R8)
+	ADDQ    BX, R8
+	ADDQ    SI, R9
+	DECQ    AX
+	JG      row1030
+	ADDQ    DI, CX
+	ADDQ    $0x40, DX
+	JMP     end1029
+
+else1028:
+	CMPQ R8, $0x04
+	JNE  else1031
+	MOVQ CX, R8
+	MOVQ DX, R9
+	MOVQ block_rows+0(AX), AX
+
+row1033:
+	VMOVUPS (R9), X1
+	VMAXPS  Z1, Z0, Z1
+	LONG $0x487ef262; BYTE $0x72; BYTE $0xc9 // VCVTNEPS2BF16 Z1, Y1
+	VMOVUPS Y1, (R8)
+	ADDQ    BX, R8
+	ADDQ    SI, R9
+	DECQ    AX
+	JG      row1033
+	ADDQ    DI, CX
+	ADDQ    $0x40, DX
+	JMP     end1032
+
+else1031:
 	VMOVQ        R8, X1
 	VMOVUPS      lanes<>+0(SB), Z2
 	VPBROADCASTD X1, Z1
@@ -7623,7 +13257,7 @@ tail523:
 	MOVQ         DX, R9
 	MOVQ         block_rows+0(AX), AX
 
-row527:
+row1034:
 	VMOVUPS.Z (R9), K1, Z1
 	VMAXPS    Z1, Z0, Z1
 	LONG $0x487ef262; BYTE $0x72; BYTE $0xc9 // VCVTNEPS2BF16 Z1, Y1
@@ -7631,11 +13265,14 @@ row527:
 	ADDQ      BX, R8
 	ADDQ      SI, R9
 	DECQ      AX
-	JG        row527
+	JG        row1034
 	ADDQ      DI, CX
 	ADDQ      $0x40, DX
 
-end524:
+end1032:
+end1029:
+end1026:
+end1022:
 	VZEROUPPER
 	RET
 
@@ -7657,14 +13294,14 @@ TEXT ·pairBF16(SB), NOSPLIT, $0-8
 	SHLQ         $0x02, R8
 	MOVQ         block_columns+0(AX), R9
 	SUBQ         $0x10, R9
-	JL           tail528
+	JL           tail1035
 
-whole530:
+whole1037:
 	MOVQ DX, R10
 	MOVQ BX, R11
 	MOVQ block_rows+0(AX), R12
 
-row531:
+row1038:
 	VMOVUPS (R11)(CX*1), Z2
 	VMAXPS  Z2, Z0, Z2
 	VMOVUPS (R11), Z3
@@ -7675,15 +13312,84 @@ row531:
 	ADDQ    SI, R10
 	ADDQ    DI, R11
 	DECQ    R12
-	JG      row531
+	JG      row1038
 	ADDQ    R8, DX
 	ADDQ    $0x40, BX
 	SUBQ    $0x10, R9
-	JGE     whole530
+	JGE     whole1037
 
-tail528:
-	ADDQ         $0x10, R9
-	JLE          end529
+tail1035:
+	ADDQ $0x10, R9
+	JLE  end1036
+	CMPQ R9, $0x01
+	JNE  else1039
+	MOVQ DX, R9
+	MOVQ BX, R10
+	MOVQ block_rows+0(AX), AX
+
+row1041:
+	VMOVSS (R10)(CX*1), X2
+	VMAXPS Z2, Z0, Z2
+	VMOVSS (R10), X3
+	VMAXPS Z3, Z0, Z3
+	LONG $0x486ff262; BYTE $0x72; BYTE $0xd3 // VCVTNE2PS2BF16 Z3, Z2, Z2
+	VPERMW Z2, Z1, Z2
+	VMOVSS X2, (R9)
+	ADDQ   SI, R9
+	ADDQ   DI, R10
+	DECQ   AX
+	JG     row1041
+	ADDQ   R8, DX
+	ADDQ   $0x40, BX
+	JMP    end1040
+
+else1039:
+	CMPQ R9, $0x02
+	JNE  else1042
+	MOVQ DX, R9
+	MOVQ BX, R10
+	MOVQ block_rows+0(AX), AX
+
+row1044:
+	VMOVSD (R10)(CX*1), X2
+	VMAXPS Z2, Z0, Z2
+	VMOVSD (R10), X3
+	VMAXPS Z3, Z0, Z3
+	LONG $0x486ff262; BYTE $0x72; BYTE $0xd3 // VCVTNE2PS2BF16 Z3, Z2, Z2
+	VPERMW Z2, Z1, Z2
+	VMOVSD X2, (R9)
+	ADDQ   SI, R9
+	ADDQ   DI, R10
+	DECQ   AX
+	JG     row1044
+	ADDQ   R8, DX
+	ADDQ   $0x40, BX
+	JMP    end1043
+
+else1042:
+	CMPQ R9, $0x04
+	JNE  else1045
+	MOVQ DX, R9
+	MOVQ BX, R10
+	MOVQ block_rows+0(AX), AX
+
+row1047:
+	VMOVUPS (R10)(CX*1), X2
+	VMAXPS  Z2, Z0, Z2
+	VMOVUPS (R10), X3
+	VMAXPS  Z3, Z0, Z3
+	LONG $0x486ff262; BYTE $0x72; BYTE $0xd3 // VCVTNE2PS2BF16 Z3, Z2, Z2
+	VPERMW  Z2, Z1, Z2
+	VMOVUPS X2, (R9)
+	ADDQ    SI, R9
+	ADDQ    DI, R10
+	DECQ    AX
+	JG      row1047
+	ADDQ    R8, DX
+	ADDQ    $0x40, BX
+	JMP     end1046
+
+else1045:
 	VMOVQ        R9, X2
 	VMOVUPS      lanes<>+0(SB), Z3
 	VPBROADCASTD X2, Z2
@@ -7692,7 +13398,7 @@ tail528:
 	MOVQ         BX, R10
 	MOVQ         block_rows+0(AX), AX
 
-row532:
+row1048:
 	VMOVUPS.Z (R10)(CX*1), K1, Z2
 	VMAXPS    Z2, Z0, Z2
 	VMOVUPS.Z (R10), K1, Z3
@@ -7703,11 +13409,14 @@ row532:
 	ADDQ      SI, R9
 	ADDQ      DI, R10
 	DECQ      AX
-	JG        row532
+	JG        row1048
 	ADDQ      R8, DX
 	ADDQ      $0x40, BX
 
-end529:
+end1046:
+end1043:
+end1040:
+end1036:
 	VZEROUPPER
 	RET
 

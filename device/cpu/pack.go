@@ -4,8 +4,8 @@ import "snapmri/device"
 
 // Pack implements device.Device.
 //
-// A filter holds one panel of output channels after another, and then the bias. Each panel has
-// a row of words for each tap and each word of input channels. Rows are padded to whole vectors.
+// A filter holds one panel of output channels after another, and then the bias. A panel's rows, padded to
+// whole vectors, go by tap of the fan, row of the window, word of input channels and column of the window.
 func (d *Device) Pack(kind device.Kind, weights device.Tensor, adjoint bool) device.Filter {
 	in, out, taps := (weights.W-1)/kind.Taps(), weights.C, kind.Taps()
 	require(in > 0 && weights.Shape == kind.Weights(in, out), "Pack", weights.Shape)
@@ -14,7 +14,7 @@ func (d *Device) Pack(kind device.Kind, weights device.Tensor, adjoint bool) dev
 		src = transposeTaps(w.a.get(kind.Weights(out, in).Len()), src, kind, in, out)
 		kind, in, out = kind.Adjoint(), out, in
 	}
-	words := ceilDiv(in, k.depth)
+	words, side := ceilDiv(in, k.depth), geometries[kind].side
 	packed := d.Alloc(device.Shape{N: 1, H: 1, W: taps*words + 1, C: roundUp(out, k.lanes)})
 	dst := values(packed)
 	if out%k.lanes != 0 {
@@ -22,17 +22,17 @@ func (d *Device) Pack(kind device.Kind, weights device.Tensor, adjoint bool) dev
 	}
 	for first := 0; first < out; first += 2 * k.lanes {
 		columns, width := k.panel(first, out)
-		b := block{columns: columns, dstStride: width, srcStride: k.depth * out, strip: k.lanes, floor: floor(false)}
+		b := block{columns: columns, dstStride: side * width, srcStride: k.depth * out, strip: k.lanes, floor: floor(false)}
 		for tap := range taps {
 			rows := src[tap*in*out+first:]
-			b.dst, b.src, b.second, b.rows = dst, rows, rows[out:], in/k.depth
+			b.dst, b.src, b.second, b.rows = dst[(tap/side*side*words+tap%side)*width:], rows, rows[out:], in/k.depth
 			w.move(k.pair, b)
 			if in%k.depth != 0 {
-				b.dst, b.src, b.second, b.rows = dst[(words-1)*width:], rows[(in-1)*out:], d.zeros.get(columns), 1
+				b.dst, b.src, b.second, b.rows = b.dst[(words-1)*b.dstStride:], rows[(in-1)*out:], d.zeros.get(columns), 1
 				w.move(k.pair, b)
 			}
-			dst = dst[words*width:]
 		}
+		dst = dst[taps*words*width:]
 	}
 	copy(dst, src[taps*in*out:])
 	return device.Filter{Kind: kind, In: in, Out: out, Packed: packed}

@@ -15,7 +15,7 @@ func (m isa) block(name string, prepare mover) {
 	move, srcStrip := prepare(args)
 	dstTop, srcTop := args.load("dst"), args.load("src")
 	dstStride, srcStride, dstStrip := args.stride("dstStride"), args.stride("srcStride"), args.stride("strip")
-	m.strips(args.load("columns"), func(mask Op) {
+	m.strips(args.load("columns"), []int{1, 2, 4}, func(mask Op) {
 		dst, src, rows := clone(dstTop), clone(srcTop), args.load("rows")
 		row := here("row")
 		move(Mem{Base: dst}, Mem{Base: src}, mask)

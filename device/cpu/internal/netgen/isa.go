@@ -5,6 +5,7 @@ import (
 	"math"
 
 	. "github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/ir"
 	. "github.com/mmcloughlin/avo/operand"
 	. "github.com/mmcloughlin/avo/reg"
 )
@@ -23,6 +24,8 @@ var (
 )
 
 func (m isa) bytes() int { return 4 * m.lanes }
+
+func (m isa) registers() int { return 2 * m.lanes }
 
 func (m isa) vector() VecVirtual {
 	if m == avx2 {
@@ -98,7 +101,7 @@ func branch(jump func(Op), yes, no func()) {
 }
 
 // strips calls body for each vector in a run of count values, with a mask for a last, partial one.
-func (m isa) strips(count GPVirtual, body func(mask Op)) {
+func (m isa) strips(count GPVirtual, common []int, body func(mask Op)) {
 	tail, end := newLabel("tail"), newLabel("end")
 	SUBQ(U8(m.lanes), count)
 	JL(tail)
@@ -109,8 +112,28 @@ func (m isa) strips(count GPVirtual, body func(mask Op)) {
 	mark(tail)
 	ADDQ(U8(m.lanes), count)
 	JLE(end)
-	body(m.mask(count))
+	m.partial(count, common, body)
 	mark(end)
+}
+
+// prefix is a mask of 1, 2 or 4 lanes. It takes plain narrow moves, which, unlike masked ones,
+// do not straddle cache lines or wait for stores to their neighbours.
+type prefix struct{ U8 }
+
+var prefixMoves = map[U8]string{1: "VMOVSS", 2: "VMOVSD", 4: "VMOVUPS"}
+
+// partial emits body for the first count lanes, with versions of its own for the common counts.
+func (m isa) partial(count GPVirtual, common []int, body func(mask Op)) {
+	if len(common) == 0 {
+		body(m.mask(count))
+		return
+	}
+	var mask Op
+	if common[0] < m.lanes {
+		mask = prefix{U8(common[0])}
+	}
+	CMPQ(count, U8(common[0]))
+	branch(JNE, func() { body(mask) }, func() { m.partial(count, common[1:], body) })
 }
 
 var tables = map[string]Mem{}
@@ -195,7 +218,11 @@ func (m isa) choose(a Op, relation U8, b, yes, no Op) VecVirtual {
 // load reads the lanes in mask, or all if it is nil. The others become zero.
 func (m isa) load(from Mem, mask Op) VecVirtual {
 	v := m.vector()
-	switch {
+	switch p, narrow := mask.(prefix); {
+	case narrow: // avo does not know that this clears the rest of the register
+		Instruction(&ir.Instruction{
+			Opcode: prefixMoves[p.U8], Operands: []Op{from, v.AsX()}, Inputs: []Op{from}, Outputs: []Op{v},
+		})
 	case mask == nil:
 		VMOVUPS(from, v)
 	case m == avx2:
@@ -208,7 +235,10 @@ func (m isa) load(from Mem, mask Op) VecVirtual {
 
 // store writes the lanes in mask, or all if it is nil.
 func (m isa) store(v Op, to Mem, mask Op) {
-	switch {
+	switch p, narrow := mask.(prefix); {
+	case narrow:
+		operands := []Op{v.(Vec).AsX(), to}
+		Instruction(&ir.Instruction{Opcode: prefixMoves[p.U8], Operands: operands, Inputs: operands})
 	case mask == nil:
 		VMOVUPS(v, to)
 	case m == avx2:

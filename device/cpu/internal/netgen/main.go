@@ -11,15 +11,17 @@ import (
 func main() {
 	ConstraintExpr("amd64")
 	for _, m := range []isa{avx2, avx512} {
-		m.product("pixels", m.bytes())
-		m.product("channels", 4)
+		m.product("pixels", m.bytes(), 1)
+		m.product("sliding", m.bytes(), 3)
+		m.product("channels", 4, 1)
 		m.block("copy", m.copyLanes)
 		m.block("repeat", m.repeatLanes)
 		m.apply()
 		m.normals()
 	}
-	bf16.product("pixels", bf16.bytes()/2)
-	bf16.product("channels", 4)
+	bf16.product("pixels", bf16.bytes()/2, 1)
+	bf16.product("sliding", bf16.bytes()/2, 3)
+	bf16.product("channels", 4, 1)
 	bf16.block("narrow", narrowLanes)
 	bf16.block("pair", pairLanes)
 

@@ -34,7 +34,7 @@ func (m isa) apply() {
 		other := newLabel("other")
 		CMPL(args.field("op"), U8(op))
 		JNE(other)
-		m.strips(count, func(mask Op) {
+		m.strips(count, nil, func(mask Op) {
 			in := func(base Mem) operand { return func() Op { return m.load(base.Idx(at, 1), mask) } }
 			m.store(f(in(Mem{Base: a}), in(Mem{Base: b})), Mem{Base: dst}.Idx(at, 1), mask)
 			ADDQ(U8(m.bytes()), at)

@@ -15,14 +15,15 @@ type tiler struct {
 	isa
 	args     arguments
 	rowBytes int // between rows of a
+	taps     int // steps in a turn of the loop, each one row of a further on than the last
 	vectors  int // across the panel
 
 	a, left, at GPVirtual // the tile's first row of a, the rows from there on, and its offset in dst
 }
 
-func (m isa) product(name string, rowBytes int) {
+func (m isa) product(name string, rowBytes, taps int) {
 	args := m.function(name, "product")
-	t := tiler{isa: m, args: args, rowBytes: rowBytes, a: args.load("a"), left: args.load("rows"), at: GP64()}
+	t := tiler{isa: m, args: args, rowBytes: rowBytes, taps: taps, a: args.load("a"), left: args.load("rows"), at: GP64()}
 	XORQ(t.at, t.at)
 	CMPQ(args.field("columns"), U8(m.lanes))
 	branch(JLE, func() { t.panel(2) }, func() { t.panel(1) })
@@ -31,6 +32,9 @@ func (m isa) product(name string, rowBytes int) {
 
 func (t tiler) panel(vectors int) {
 	t.vectors = vectors
+	if t.accumulators+t.taps*vectors >= t.registers() {
+		t.taps = 1
+	}
 	full := t.accumulators / vectors
 	next := here("tile")
 	CMPQ(t.left, U8(2*full/3))
@@ -45,8 +49,7 @@ func (t tiler) panel(vectors int) {
 	CMOVQLT(t.left, rows)
 	columns := t.args.load("columns")
 	SUBQ(U8((vectors-1)*t.lanes), columns)
-	CMPQ(columns, U8(t.lanes))
-	branch(JL, func() { t.epilogue(rows, nil) }, func() { t.epilogue(rows, t.mask(columns)) })
+	t.partial(columns, []int{t.lanes, 4}, func(mask Op) { t.epilogue(rows, mask) })
 
 	ADDQ(U32(full*t.rowBytes), t.a)
 	SUBQ(U8(full), t.left)
@@ -64,21 +67,21 @@ func (t tiler) tile(rows int) {
 		}
 	}
 
-	var ahead [streams]GPVirtual
+	var ahead, pace [streams]GPVirtual
 	for i := range ahead {
-		ahead[i] = clone(t.args.field("ahead").Offset(8 * i))
+		ahead[i], pace[i] = clone(t.args.field("ahead").Offset(8*i)), clone(t.args.field("pace").Offset(8*i))
 	}
 	b, offset, end := t.args.load("b"), t.args.load("offsets"), t.args.length("offsets")
 	LEAQ(Mem{Base: offset, Index: end, Scale: 8}, end)
 	step, a := here("step"), clone(Mem{Base: offset})
 	LEAQ(Mem{Base: t.a, Index: a, Scale: 4}, a)
 	t.multiply(sums, Mem{Base: a}, Mem{Base: b})
-	for i, address := range ahead {
-		PREFETCHT1(Mem{Base: address})
-		ADDQ(t.args.field("pace").Offset(8*i), address)
+	for i := range t.taps * streams {
+		PREFETCHT1(Mem{Base: ahead[i%streams]})
+		ADDQ(pace[i%streams], ahead[i%streams])
 	}
-	ADDQ(U32(t.vectors*t.bytes()), b)
-	ADDQ(U8(8), offset)
+	ADDQ(U32(t.taps*t.vectors*t.bytes()), b)
+	ADDQ(U8(8*t.taps), offset)
 	CMPQ(offset, end)
 	JB(step)
 	for i, address := range ahead {
@@ -91,19 +94,24 @@ func (t tiler) tile(rows int) {
 	}
 }
 
-// multiply adds the outer product of a column of a and a row of b.
+// multiply adds, for each tap, the outer product of a column of a and a row of b.
+// The taps share their loads of a, which would otherwise limit a narrow panel.
 func (t tiler) multiply(sums []Op, a, b Mem) {
-	weights := make([]Op, t.vectors)
-	for v := range weights {
-		weights[v] = t.load(b.Offset(v*t.bytes()), nil)
+	weights, rows := make([]Op, t.taps*t.vectors), len(sums)/t.vectors
+	for i := range weights {
+		weights[i] = t.load(b.Offset(i*t.bytes()), nil)
 	}
-	for row := range len(sums) / t.vectors {
-		var x Op = a.Offset(row * t.rowBytes)
-		if t.vectors > 1 || t.isa == avx2 {
+	for source := range rows + t.taps - 1 {
+		var x Op = a.Offset(source * t.rowBytes)
+		if len(weights) > 1 || t.isa == avx2 {
 			x = t.splat(x)
 		}
-		for v, w := range weights {
-			switch sum := sums[row*t.vectors+v]; {
+		for i, w := range weights {
+			row := source - i/t.vectors
+			if row < 0 || row >= rows {
+				continue
+			}
+			switch sum := sums[row*t.vectors+i%t.vectors]; {
 			case t.isa == bf16:
 				dotPairs(x, w, sum)
 			case IsMem(x):
