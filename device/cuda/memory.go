@@ -51,7 +51,6 @@ func (d *gpu) Alloc(s device.Shape) device.Tensor {
 	}
 	p, class := &d.pool, max(bits.Len(uint(max(4*s.Len(), 1)-1)), smallestClass)
 	if len(p.idle[class]) == 0 {
-		d.flushPacks()
 		d.call("allocating memory", func() error { return d.grow(class) })
 	}
 	m := memory{len: s.Len()}
@@ -68,6 +67,7 @@ func (d *gpu) Free(t device.Tensor) {
 	if t.Absent() || d.err != nil {
 		return
 	}
+	d.flushPacks()
 	start := t.Data.(memory).start
 	class, ok := d.pool.classOf[start]
 	if !ok {
