@@ -65,9 +65,6 @@ DEVICE void finish(const ConvArgs& a, const Sums (&sums)[Runs], const int (&pixe
   const auto load = [&](const float* from, int i, uint32_t pixel) {
     return loadQuad(from + (pixel * a.dst.c + channel), from && pixels[i] >= 0 ? left : 0, Whole);
   };
-  float4 mask[2 * Runs], add[2 * Runs];
-#pragma unroll
-  for (int i = 0; i < 2 * Runs; i++) mask[i] = load(a.mask, i, pixels[i]), add[i] = load(a.add, i, a.addPixels.mod(pixels[i]));
   const float4 bias = loadQuad(a.bias + channel, a.bias ? left : 0, true);
   float4 v[2 * Runs];
 #pragma unroll
@@ -76,6 +73,9 @@ DEVICE void finish(const ConvArgs& a, const Sums (&sums)[Runs], const int (&pixe
 #pragma unroll
     for (int i = 0; i < 2 * Runs; i++) v[i] = v[i] * load(a.gate, i, a.gateImages.mod(a.imagePixels.div(pixels[i])));
   }
+  float4 mask[2 * Runs], add[2 * Runs];
+#pragma unroll
+  for (int i = 0; i < 2 * Runs; i++) mask[i] = load(a.mask, i, pixels[i]), add[i] = load(a.add, i, a.addPixels.mod(pixels[i]));
 #pragma unroll
   for (int i = 0; i < 2 * Runs; i++) {
     const float4 m = mask[i];

@@ -88,7 +88,8 @@ template <Kind K, int G, bool Whole> DEVICE void sumPatches(const GradientArgs& 
   for (int s = 0; s < slots; s++) to[32 * s + lane] = make_float4(sums[s][0], sums[s][1], sums[s][2], sums[s][3]);
   if (G > 1) return;
   __syncthreads();
-  for (int i = threadIdx.x; i < slots * 32; i += convThreads)
+#pragma unroll
+  for (int i = threadIdx.x % convThreads; i < slots * 32; i += convThreads)
     share[i] = warpSums[i] + warpSums[i + slots * 32] + warpSums[i + slots * 64] + warpSums[i + slots * 96];
 }
 
