@@ -111,9 +111,7 @@ func TestEncodingParity(t *testing.T) {
 }
 
 func BenchmarkEncoding(b *testing.B) {
-	if !cudatest.RealGPU() {
-		b.Skip("needs a real GPU")
-	}
+	d := openRealGPU(b)
 	training := slices.Repeat([]int{2, 4, 6, 8, 8, 8, 8, 8, 10, 10, 12, 12}, 2)
 	for _, size := range []struct {
 		images, rows, cols int
@@ -122,22 +120,11 @@ func BenchmarkEncoding(b *testing.B) {
 		{24, 64, 128, training}, {24, 64, 256, training}, {24, 64, 384, training},
 		{1, 320, 320, []int{12}}, {8, 320, 368, []int{12}}, {1, 320, 372, []int{12}},
 	} {
-		d, scans := cudatest.Open(b), randomScans(size.rows, size.cols, size.coils...)
+		scans := randomScans(size.rows, size.cols, size.coils...)
 		w := newWorkload(d, scans, size.images)
 		run := func(name string, operation func()) {
 			b.Run(fmt.Sprintf("%dx%dx%d/%s", size.images, size.rows, size.cols, name), func(b *testing.B) {
-				wait := func() {
-					if err := d.Err(); err != nil {
-						b.Fatal(err)
-					}
-				}
-				operation()
-				wait()
-				b.ResetTimer()
-				for range b.N {
-					operation()
-				}
-				wait()
+				measure(b, d, 0, 0, operation)
 			})
 		}
 		if size.cols == 256 {
