@@ -68,6 +68,29 @@ func TestLackOfMemoryIsReported(t *testing.T) {
 	}
 }
 
+func TestPoolStaysBoundedAsShapesChange(t *testing.T) {
+	d := cudatest.Open(t)
+	step := func(w int) {
+		var live []device.Tensor
+		for _, c := range []int{1, 4, 16, 16, 16} {
+			live = append(live, d.Alloc(dims(1, 64, w, c)))
+		}
+		for _, x := range live {
+			d.Free(x)
+		}
+	}
+	for w := 128; w <= 384; w++ {
+		step(w)
+	}
+	held := cuda.Held(d)
+	if most := 4 * 64 * 384 * 53; held > 4*most {
+		t.Errorf("the pool holds %d bytes for at most %d in use", held, most)
+	}
+	if step(201); cuda.Held(d) != held {
+		t.Error("a size within the known range took new memory")
+	}
+}
+
 // Uploads of many sizes cross the staging chunks' ends, on devices that work side by side.
 func TestUploadsOnSeveralDevices(t *testing.T) {
 	var wg sync.WaitGroup

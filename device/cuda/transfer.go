@@ -4,6 +4,7 @@ package cuda
 
 import (
 	"errors"
+	"sync"
 	"unsafe"
 
 	"gorgonia.org/cu"
@@ -42,7 +43,7 @@ func (d *gpu) Upload(dst device.Tensor, src []float32) {
 				}
 			}
 			room := s.chunks[len(s.chunks)-1].values[s.filled:]
-			n := copy(room, src)
+			n := copyWide(room, src)
 			if err := cu.MemcpyHtoDAsync(to, unsafe.Pointer(&room[0]), int64(4*n), d.stream); err != nil {
 				return err
 			}
@@ -52,6 +53,19 @@ func (d *gpu) Upload(dst device.Tensor, src []float32) {
 		return nil
 	})
 	d.mark("upload")
+}
+
+// copyWide is copy on a few cores, since one is several times slower than the bus.
+func copyWide(dst, src []float32) int {
+	const piece = chunkFloats / 4
+	n := min(len(dst), len(src))
+	var wg sync.WaitGroup
+	for at := piece; at < n; at += piece {
+		wg.Go(func() { copy(dst[at:min(at+piece, n)], src[at:]) })
+	}
+	copy(dst[:min(piece, n)], src)
+	wg.Wait()
+	return n
 }
 
 // advance puts an empty chunk at the end of the ring.
@@ -92,7 +106,7 @@ func (d *gpu) Download(dst []float32, src device.Tensor) {
 		if err := d.stream.Synchronize(); err != nil {
 			return err
 		}
-		// A copy to memory that is not pinned is complete when the call returns.
-		return cu.MemcpyDtoHAsync(unsafe.Pointer(&dst[0]), address(src), int64(4*len(dst)), d.stream)
+		err := cu.MemcpyDtoHAsync(unsafe.Pointer(&dst[0]), address(src), int64(4*len(dst)), d.stream)
+		return errors.Join(err, d.stream.Synchronize())
 	})
 }

@@ -184,11 +184,11 @@ template <Kind K, bool Whole> DEVICE void convolveDirect(const ConvArgs& a) {
 // The Ragged kernels take channel counts and addresses that do not come in whole quads.
 KERNEL(convSame1, ConvArgs, convThreads, 4) { convolveSame<1, true>(a); }
 KERNEL(convSame2, ConvArgs, convThreads, 4) { convolveSame<2, true>(a); }
-KERNEL(convSame4, ConvArgs, convThreads, 3) { convolveSame<4, true>(a); }
+KERNEL(convSame4, ConvArgs, convThreads, 4) { convolveSame<4, true>(a); }
 KERNEL(convSameRagged, ConvArgs, convThreads, 3) { convolveSame<1, false>(a); }
 KERNEL(convPoint, ConvArgs, convThreads, 6) { convolveDirect<Point, true>(a); }
 KERNEL(convPointRagged, ConvArgs, convThreads, 4) { convolveDirect<Point, false>(a); }
-KERNEL(convDown, ConvArgs, convThreads, 4) { convolveDirect<Down, true>(a); }
+KERNEL(convDown, ConvArgs, convThreads, 3) { convolveDirect<Down, true>(a); }
 KERNEL(convDownRagged, ConvArgs, convThreads, 3) { convolveDirect<Down, false>(a); }
 KERNEL(convUp, ConvArgs, convThreads, 6) { convolveDirect<Up, true>(a); }
 KERNEL(convUpRagged, ConvArgs, convThreads, 4) { convolveDirect<Up, false>(a); }
