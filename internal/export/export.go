@@ -18,6 +18,10 @@ import (
 type Options struct {
 	// Flatten divides image and map by one smooth field, to remove coil shading.
 	Flatten bool
+	// Like, if set, gives DICOM its patient and study.
+	Like *Exam
+	// ParametricMap adds to DICOM the uncertainty in its true values.
+	ParametricMap bool
 	// KeepExisting leaves an earlier export alone. It is an error if that differs from this one.
 	KeepExisting bool
 }
@@ -39,6 +43,8 @@ var formats = map[string]struct {
 }{
 	"png":   {".png", writeSheet},
 	"nifti": {".nifti", writeNIfTI},
+	"dicom": {".dicom", writeDICOM},
+	"html":  {".html", writeViewer},
 }
 
 // Formats lists the formats that Write knows.

@@ -14,6 +14,8 @@ import (
 
 // series is the images of one contrast and set. They share a grey window and a colour scale.
 type series struct {
+	// number is its place among the result's series, from 0.
+	number int
 	// words tell it from the result's other series, as in "contrast 2".
 	words []string
 	// frames are in order of time, then of orientation, then along the normal.
@@ -43,7 +45,7 @@ func arrange(info *result.Info) (all []*series) {
 		frames[i] = newFrame(info, i, sliceCount)
 	}
 	for _, members := range groups(frames, func(f *frame) [2]int { return [2]int{f.Contrast, f.Set} }) {
-		s := new(series)
+		s := &series{number: len(all)}
 		if contrasts {
 			s.words = append(s.words, fmt.Sprint("contrast ", members[0].Contrast+1))
 		}

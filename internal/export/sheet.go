@@ -18,10 +18,10 @@ const (
 // The sheet's layout, in pixels.
 const (
 	sheetMargin   = 24
-	sheetHeader   = 84
-	sheetFooter   = 58
-	sheetCaption  = 26
-	sheetGap      = 16
+	sheetHeader   = 90
+	sheetFooter   = 54
+	sheetCaption  = 22
+	sheetGap      = 24
 	sheetMinWidth = 680
 	sheetScale    = 250
 )
@@ -54,13 +54,7 @@ func writeSheet(path string, v *volume) error {
 }
 
 func drawSheetText(c *picture.Canvas, v *volume, shown int) {
-	flags, accel := 0, 0.0
-	for _, f := range v.frames {
-		accel += f.Accel / float64(len(v.frames))
-		if f.Flagged {
-			flags++
-		}
-	}
+	flags, accel := v.summary()
 	facts := append([]string{fmt.Sprintf("Acceleration ×%.1f", accel)}, v.remarks(v.frames[0])...)
 	title := "Image and uncertainty"
 	if shown < len(v.frames) {

@@ -42,7 +42,7 @@ func openVolume(ctx context.Context, r result.Result, o Options) (*volume, error
 
 // measure finds each series' levels and the peak, and checks every pixel on the way.
 func (v *volume) measure() error {
-	v.peak = 0
+	v.peak = tiny
 	for _, s := range v.series {
 		var histogram picture.Histogram
 		for _, f := range s.frames {
@@ -101,4 +101,15 @@ func (v *volume) remarks(f *frame) (words []string) {
 		words = append(words, flattenNote)
 	}
 	return words
+}
+
+// summary returns the number of flagged images and the mean acceleration.
+func (v *volume) summary() (flags int, accel float64) {
+	for _, f := range v.frames {
+		accel += f.Accel / float64(len(v.frames))
+		if f.Flagged {
+			flags++
+		}
+	}
+	return flags, accel
 }

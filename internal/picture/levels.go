@@ -20,13 +20,13 @@ type Levels struct {
 // Top is the uncertainty at the top of the colour scale.
 func (l Levels) Top() float32 { return ScaleTop * l.Tissue }
 
-// Share is the mean uncertainty over an image's tissue, or over all of an image that has none,
-// as a share of the tissue's intensity.
+// Share is the mean uncertainty over the pixels that may be tissue, or over all of an image that
+// has none, as a share of the tissue's intensity.
 func (l Levels) Share(image, uncertainty []float32) float64 {
 	var all, tissue, count float64
 	for i, u := range uncertainty {
 		all += float64(u)
-		if image[i] > l.Air {
+		if image[i]+u > l.Air {
 			tissue += float64(u)
 			count++
 		}
@@ -61,7 +61,7 @@ func (h *Histogram) Levels() Levels {
 	bright := max(1, int(math.Float32bits(mean)>>binShift))
 	tissue := h.quantile(bright, 0.5, signal)
 	// The darkest pixels show the noise floor, unless the anatomy fills the image.
-	air := max(min(2*h.quantile(1, 0.05, one), 0.9*mean), 0.1*tissue)
+	air := min(max(2*h.quantile(1, 0.05, one), 0.1*tissue), 0.6*tissue)
 	return Levels{Air: air, Tissue: tissue, White: h.quantile(bright, 0.99, one)}
 }
 

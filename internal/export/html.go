@@ -1,0 +1,135 @@
+package export
+
+import (
+	_ "embed"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"io"
+	"math"
+)
+
+var (
+	//go:embed viewer/page.html
+	viewerPage string
+	//go:embed viewer/style.css
+	viewerStyle string
+	//go:embed viewer/data.js
+	viewerData string
+	//go:embed viewer/paint.js
+	viewerPaint string
+	//go:embed viewer/controls.js
+	viewerControls string
+)
+
+const (
+	// viewerBytes bounds the embedded pixels, at 4 bytes a pixel and 1 more for each draw, to what a browser can hold.
+	viewerBytes = 512 << 20
+	viewerDraws = 64
+	// drawFloor, in percent of tissue, keeps a draw's encoding finite where the map is zero.
+	drawFloor = 0.05
+)
+
+// writeViewer puts the draws after the script, so that the page works while they load.
+func writeViewer(path string, v *volume) error {
+	pixels := len(v.frames) * v.info.Height * v.info.Width
+	room := viewerBytes/pixels - 4
+	if room < 0 {
+		return fmt.Errorf("%d million pixels are too many for a browser; export DICOM or NIfTI instead", pixels/1e6)
+	}
+	draws := min(v.info.Draws, viewerDraws, room)
+	if draws < 2 {
+		draws = 0
+	}
+	return writeFile(path, func(w io.Writer) error {
+		if _, err := fmt.Fprintf(w, "%s<style>\n%s</style>\n", viewerPage, viewerStyle); err != nil {
+			return err
+		}
+		means, err := writePixelBlocks(w, v)
+		if err != nil {
+			return err
+		}
+		// Marshal escapes <, so no text can end the element.
+		description, err := json.Marshal(describeScan(v, means, draws))
+		if err != nil {
+			return err
+		}
+		_, err = fmt.Fprintf(w, "<script type=\"application/json\" id=\"scan\">%s</script>\n<script>\n%s\n%s\n%s</script>\n",
+			description, viewerData, viewerPaint, viewerControls)
+		if err == nil && draws > 0 {
+			err = writeDrawBlocks(w, v, draws)
+		}
+		if err == nil {
+			_, err = io.WriteString(w, "</body>\n</html>\n")
+		}
+		return err
+	})
+}
+
+func writeBlock(w io.Writer, kind string, f *frame, data []byte) error {
+	text := fmt.Appendf(nil, `<script type="application/octet-stream" id="%s%d">`, kind, f.index)
+	text = base64.StdEncoding.AppendEncode(text, data)
+	_, err := w.Write(append(text, "</script>\n"...))
+	return err
+}
+
+// writePixelBlocks stores each image and then its map as a float32 step, in percent of tissue,
+// followed by a uint16 multiple of it for each pixel. It returns the mean uncertainties, by index.
+func writePixelBlocks(w io.Writer, v *volume) (means []float64, err error) {
+	means = make([]float64, len(v.frames))
+	var data []byte
+	for _, f := range v.frames {
+		image, uncertainty, err := v.planes(f)
+		if err != nil {
+			return nil, err
+		}
+		means[f.index] = 100 * f.series.levels.Share(image.Values, uncertainty.Values)
+		data = data[:0]
+		for _, values := range [][]float32{image.Values, uncertainty.Values} {
+			top := largest(values)
+			data = appendFloat(data, top/f.series.levels.Tissue*100/math.MaxUint16)
+			data = appendSteps(data, values, top, math.MaxUint16)
+		}
+		if err := writeBlock(w, "pixels", f, data); err != nil {
+			return nil, err
+		}
+	}
+	return means, nil
+}
+
+// writeDrawBlocks stores each draw's magnitude by its distance from the image, in units of the
+// map plus drawFloor: a float32 step, followed by an int8 multiple of it for each pixel.
+func writeDrawBlocks(w io.Writer, v *volume, draws int) error {
+	var data []byte
+	distance := make([]float32, v.info.Height*v.info.Width)
+	for _, f := range v.frames {
+		image, uncertainty, err := v.stored(f)
+		if err != nil {
+			return err
+		}
+		data = data[:0]
+		floor := drawFloor / 100 * f.series.levels.Tissue
+		for d := range draws {
+			draw, err := v.source.Draw(f.index, d)
+			if err != nil {
+				return err
+			}
+			for i, z := range draw {
+				re, im := float64(real(z)), float64(imag(z))
+				distance[i] = (float32(math.Sqrt(re*re+im*im)) - image[i]) / (uncertainty[i] + floor)
+			}
+			step := largest(distance) / math.MaxInt8
+			if len(draw) != len(image) || !(step <= math.MaxFloat32) {
+				return damaged(f)
+			}
+			data = appendFloat(data, step)
+			for _, x := range f.view.Apply(distance, v.info.Height, v.info.Width).Values {
+				data = append(data, byte(int(x/step+256.5))) // Rounds, and wraps into two's complement.
+			}
+		}
+		if err := writeBlock(w, "draws", f, data); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,163 @@
+package export
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"snapmri/internal/result"
+)
+
+// tool returns the path of an outside program, or skips the test.
+func tool(t testing.TB, name string) string {
+	t.Helper()
+	for _, candidate := range []string{name, "/usr/sbin/" + name} {
+		if path, err := exec.LookPath(candidate); err == nil {
+			return path
+		}
+	}
+	t.Skipf("needs %s", name)
+	return ""
+}
+
+func runTool(t *testing.T, name string, args ...string) string {
+	t.Helper()
+	out, err := exec.Command(tool(t, name), args...).CombinedOutput()
+	if err != nil {
+		t.Fatalf("%s %v: %v\n%s", name, args, err, out)
+	}
+	return string(out)
+}
+
+// dynamic is a scan of two contrasts, three slices and two repetitions.
+func dynamic() *fake {
+	var images []result.Image
+	for i := range 4 {
+		images = append(images, varied(slab(oblique, 3), func(im *result.Image) { im.Contrast, im.Repetition = i/2, i%2 })...)
+	}
+	images[0].Flagged = true
+	r := newFake(images)
+	r.info.Header = fullHeader
+	return r
+}
+
+func TestDciodvfyFindsNoError(t *testing.T) {
+	tool(t, "dciodvfy")
+	awkward := strings.Repeat(`é\山&#10;^=`, 300)
+	anonymous := scanWith("a", fullHeader)
+	anonymous.info = *result.Anonymize(&anonymous.info)
+	invalid := scanWith("a", strings.NewReplacer(patientName, awkward, "MRN-778899", awkward, "t2_tse", awkward, "STUDY-5566", awkward,
+		"Okafor", awkward, "1961-02-03", "1961-13-45", "22:34:35", "late", ">F<", ">female?<", "HFS", "on the side",
+		"1107.45387.9", "007.x", scannerFrame, "none", "5500", "NaN").Replace(fullHeader))
+	invalid.info.Notes = []string{awkward + "\x00\xff"}
+	for name, r := range map[string]*fake{"dynamic": dynamic(), "fastMRI": unplaced(2), "anonymous": anonymous, "invalid": invalid} {
+		dir := exported(t, "dicom", r, Options{ParametricMap: true, Flatten: name == "fastMRI"})
+		files, _ := filepath.Glob(filepath.Join(dir, "*", "00001.dcm"))
+		if len(files) < len(kinds) {
+			t.Fatalf("%s: wrote %v", name, files)
+		}
+		for _, file := range files {
+			if out := runTool(t, "dciodvfy", file); strings.Contains(out, "Error") {
+				t.Errorf("%s, %s:\n%s", name, file, out)
+			}
+		}
+	}
+}
+
+func TestDcm2niixAgreesWithOurNIfTI(t *testing.T) {
+	tool(t, "dcm2niix")
+	scans := map[string]*fake{"dynamic": dynamic()}
+	for name, o := range orientations {
+		scans[name] = newFake(slab(o, 5))
+	}
+	for name, r := range scans {
+		series, volumes := exported(t, "dicom", r, Options{}), exported(t, "nifti", r, Options{})
+		folders, _ := filepath.Glob(filepath.Join(series, "[iu]*"))
+		for _, folder := range folders {
+			out := t.TempDir()
+			log := runTool(t, "dcm2niix", "-o", out, "-f", "theirs", "-z", "n", folder)
+			theirs := voxels(t, filepath.Join(out, "theirs.nii"))
+			ours := voxels(t, filepath.Join(volumes, filepath.Base(folder)+".nii.gz"))
+			if len(theirs) != len(ours) {
+				t.Fatalf("%s: %d voxels against our %d\n%s", name, len(theirs), len(ours), log)
+			}
+			step := parse(t, folder, "00001.dcm").slope()
+			for i, v := range theirs {
+				if r3.Norm(r3.Sub(v.at, ours[i].at)) > 1e-3 || math.Abs(v.value*step-ours[i].value) > 0.51*step {
+					t.Fatalf("%s: voxel %d is %v with a step of %g, against our %v\n%s", name, i, v, step, ours[i], log)
+				}
+			}
+		}
+	}
+}
+
+func freePort(t *testing.T) int {
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	must(t, l.Close())
+	return l.Addr().(*net.TCPAddr).Port
+}
+
+// startOrthanc runs an empty Orthanc that serves only this machine. It returns the DICOM port and
+// a function that reads the REST interface.
+func startOrthanc(t *testing.T) (port int, get func(path string, into any) error) {
+	program, dir := tool(t, "Orthanc"), t.TempDir()
+	port, web := freePort(t), freePort(t)
+	config, err := json.Marshal(map[string]any{
+		"StorageDirectory": dir, "IndexDirectory": dir, "DicomPort": port, "HttpPort": web,
+		"RemoteAccessAllowed": false, "DefaultEncoding": "Utf8", "DicomAlwaysAllowStore": false, "DicomAlwaysAllowEcho": false,
+		"DicomCheckModalityHost": true, "DicomModalities": map[string]any{"test": []any{"STORESCU", "127.0.0.1", port}},
+	})
+	must(t, err)
+	must(t, os.WriteFile(filepath.Join(dir, "orthanc.json"), config, 0o666))
+	server := exec.CommandContext(t.Context(), program, filepath.Join(dir, "orthanc.json"))
+	must(t, server.Start())
+	t.Cleanup(func() { _ = server.Wait() }) // The test's context has killed it.
+	get = func(path string, into any) error {
+		response, err := http.Get(fmt.Sprintf("http://127.0.0.1:%d%s", web, path))
+		if err != nil {
+			return err
+		}
+		defer func() { _ = response.Body.Close() }()
+		return json.NewDecoder(response.Body).Decode(into)
+	}
+	for deadline := time.Now().Add(time.Minute); get("/system", new(any)) != nil; time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("Orthanc did not start")
+		}
+	}
+	return port, get
+}
+
+func TestOrthancLoadsOneStudy(t *testing.T) {
+	tool(t, "storescu")
+	t.Setenv("TCP_NODELAY", "1") // Without it, DCMTK waits 40 ms a message.
+	port, get := startOrthanc(t)
+	dir := exported(t, "dicom", dynamic(), Options{ParametricMap: true})
+	for range 2 { // Sending it again must add nothing.
+		runTool(t, "storescu", "--scan-directories", "--recurse", "--required", "127.0.0.1", fmt.Sprint(port), dir)
+	}
+	var studies []struct {
+		PatientMainDicomTags struct{ PatientName string }
+		Series               []string
+	}
+	var instances []string
+	must(t, get("/studies?expand", &studies))
+	must(t, get("/instances", &instances))
+	if len(studies) != 1 || len(studies[0].Series) != 2*len(kinds) || studies[0].PatientMainDicomTags.PatientName != patientName {
+		t.Errorf("Orthanc holds %+v", studies)
+	}
+	if want := 2 * (3*6 + 1); len(instances) != want {
+		t.Errorf("Orthanc holds %d instances, want %d", len(instances), want)
+	}
+}
