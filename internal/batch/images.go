@@ -2,34 +2,26 @@ package batch
 
 import (
 	"context"
-	"fmt"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 )
 
-// EachImage reads a file's n images in order and runs work on each in a goroutine of its own, so
-// that reading overlaps with computing. An image holds one of slots, which all files share, from
-// before it is read until its work is done: that bounds the memory. The first error ends it.
-func EachImage[T any](ctx context.Context, task *Task, slots *semaphore.Weighted, n int,
-	read func(image int) (T, error), work func(ctx context.Context, image int, data T) error) error {
+// EachImage calls work for each of a file's n images, in a goroutine of its own, so that reading,
+// computing and writing overlap. Each call holds one of slots, which all files share: that bounds
+// the memory. The next file may start once the last image has. The first error ends the file.
+func EachImage(ctx context.Context, task *Task, slots *semaphore.Weighted, n int,
+	work func(ctx context.Context, image int) error) error {
 	task.SetImages(n)
 	group, groupCtx := errgroup.WithContext(ctx)
 	for i := 0; i < n && slots.Acquire(groupCtx, 1) == nil; i++ {
-		data, err := read(i)
-		if err != nil {
-			slots.Release(1)
-			_ = group.Wait()
-			return err
-		}
 		group.Go(func() (err error) {
 			defer slots.Release(1)
 			defer Recover(&err)
-			if err := work(groupCtx, i, data); err != nil {
-				return fmt.Errorf("image %d: %w", i, err)
+			if err = work(groupCtx, i); err == nil {
+				task.ImageDone()
 			}
-			task.ImageDone()
-			return nil
+			return err
 		})
 	}
 	task.DoneReading()

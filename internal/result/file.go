@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"snapmri/internal/hdf5"
+	"snapmri/internal/reader"
+	"snapmri/ismrmrd"
 )
 
 // ErrNotResult is the error for a sound HDF5 file that this program did not write, such as a scan.
@@ -13,41 +15,48 @@ var ErrNotResult = errors.New("not a snapmri result; make one with snapmri recon
 
 // Limits on what a file may claim to hold, checked before anything is allocated.
 const (
-	maxImages = 1 << 16
-	maxPixels = 1 << 25
+	maxPixels = ismrmrd.MaxRows * ismrmrd.MaxCols
 	maxDraws  = 1 << 12
 	maxNotes  = 1 << 12
 )
 
-// file is a result that is open in this process.
+// file is a result that is open in this process, which is a child of package reader.
 type file struct {
-	hdf                                *hdf5.File
-	info                               Info
-	reconstruction, uncertainty, draws *hdf5.Dataset
+	hdf  *hdf5.File
+	info Info
 }
 
-func openFile(path string) (*file, error) {
+// description is an Info, unless the file is Foreign: sound, but not a result.
+type description struct {
+	Info    Info
+	Foreign bool
+}
+
+func describe(path string, _ bool) (description, error) {
 	hdf, err := hdf5.Open(path)
 	if err != nil {
-		return nil, err
+		return description{}, err
 	}
-	f := &file{hdf: hdf}
-	if err := f.readInfo(); err != nil {
-		_ = hdf.Close()
-		return nil, err
+	defer func() { _ = hdf.Close() }()
+	f := file{hdf: hdf}
+	if err = f.readInfo(); errors.Is(err, ErrNotResult) {
+		return description{Foreign: true}, nil
 	}
-	return f, nil
+	return description{Info: f.info}, err
 }
 
 func (f *file) readInfo() error {
+	if f.hdf.Has("kspace") {
+		return ErrNotResult
+	}
 	attrs, err := f.hdf.Attrs()
 	if err != nil {
 		return err
 	}
 	switch version, ok := attrs[formatAttr].(int64); {
-	case ok && version > FormatVersion && !f.hdf.Has("kspace"):
+	case ok && version > FormatVersion:
 		return fmt.Errorf("it has format version %d, and this snapmri reads up to %d; install a newer snapmri", version, FormatVersion)
-	case !ok || version < 1 || f.hdf.Has("kspace") || !f.hdf.Has(reconstructionData):
+	case !ok || version < 1 || !f.hdf.Has(reconstructionData):
 		return ErrNotResult
 	}
 	delete(attrs, formatAttr)
@@ -63,31 +72,32 @@ func (f *file) readInfo() error {
 		}
 	}
 	if err := f.readDatasets(); err != nil {
-		return fmt.Errorf("damaged result: %w", err)
+		return fmt.Errorf("not a whole result: %w", err)
 	}
 	return nil
 }
 
-func (f *file) readDatasets() (err error) {
-	if f.reconstruction, err = f.hdf.Dataset(reconstructionData); err != nil {
+func (f *file) readDatasets() error {
+	d, err := f.hdf.Dataset(reconstructionData)
+	if err != nil {
 		return err
 	}
-	shape := f.reconstruction.Shape
-	if len(shape) != 3 || slices.Min(shape) < 1 || shape[0] > maxImages || shape[1]*shape[2] > maxPixels {
+	shape := d.Shape
+	if len(shape) != 3 || slices.Min(shape) < 1 || shape[0] > ismrmrd.MaxImages || shape[1]*shape[2] > maxPixels {
 		return fmt.Errorf("%s has the shape %v", reconstructionData, shape)
 	}
 	f.info.Images, f.info.Height, f.info.Width = make([]Image, shape[0]), shape[1], shape[2]
-	if f.uncertainty, err = f.hdf.Dataset(uncertaintyData); err != nil {
+	if d, err = f.hdf.Dataset(uncertaintyData); err != nil {
 		return err
 	}
-	if !slices.Equal(f.uncertainty.Shape, shape) {
-		return fmt.Errorf("%s has the shape %v, not %v", uncertaintyData, f.uncertainty.Shape, shape)
+	if !slices.Equal(d.Shape, shape) {
+		return fmt.Errorf("%s has the shape %v, not %v", uncertaintyData, d.Shape, shape)
 	}
 	if f.hdf.Has(drawsData) {
-		if f.draws, err = f.hdf.Dataset(drawsData); err != nil {
+		if d, err = f.hdf.Dataset(drawsData); err != nil {
 			return err
 		}
-		s := f.draws.Shape
+		s := d.Shape
 		if len(s) != 4 || s[0] != shape[0] || s[1] > maxDraws || !slices.Equal(s[2:], shape[1:]) {
 			return fmt.Errorf("%s has the shape %v, and %s has %v", drawsData, s, reconstructionData, shape)
 		}
@@ -105,24 +115,23 @@ func (f *file) readDatasets() (err error) {
 	return err
 }
 
-// Info implements Result.
-func (f *file) Info() *Info { return &f.info }
-
-// Pixels implements Result.
-func (f *file) Pixels(image int) (reconstruction, uncertainty []float32, err error) {
-	n := f.info.Height * f.info.Width
-	reconstruction, uncertainty = make([]float32, n), make([]float32, n)
-	if err := f.reconstruction.Read(reconstruction, image); err != nil {
-		return nil, nil, err
-	}
-	return reconstruction, uncertainty, f.uncertainty.Read(uncertainty, image)
+// part names the Size values of a dataset whose leading indices are At.
+type part struct {
+	Dataset string
+	At      []int
+	Size    int
 }
 
-// Draw implements Result.
-func (f *file) Draw(image, draw int) ([]complex64, error) {
-	if f.draws == nil {
-		return nil, errors.New("it holds no draws; reconstruct with --save-draws")
+func readPart[T float32 | complex64](path string, p part) (reader.Array[T], error) {
+	hdf, err := hdf5.Open(path)
+	if err != nil {
+		return nil, err
 	}
-	pixels := make([]complex64, f.info.Height*f.info.Width)
-	return pixels, f.draws.Read(pixels, image, draw)
+	defer func() { _ = hdf.Close() }()
+	d, err := hdf.Dataset(p.Dataset)
+	if err != nil {
+		return nil, err
+	}
+	values := make([]T, p.Size)
+	return values, d.Read(values, p.At...)
 }
