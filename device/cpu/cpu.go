@@ -35,6 +35,8 @@ type Device struct {
 	}
 }
 
+var _ device.Device = (*Device)(nil)
+
 // kernelsAt holds the kernels of each level that this build has.
 var kernelsAt = map[simd.Level]*kernels{simd.Go: &goKernels}
 

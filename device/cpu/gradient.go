@@ -20,11 +20,10 @@ type gradientTask struct {
 	first, others []float32 // the gradients of piece 0 and of the rest
 }
 
-// Sizes in cells.
 const (
-	bandCells     = 1024 // staged at once, to stay in the second-level cache
-	productCells  = 128  // summed by one product, to stay in the first
-	minPieceCells = 512  // enough to pay for adding a piece's gradient to the others
+	bandWords     = 1 << 15 // of x staged at once, to stay in the second-level cache
+	productCells  = 128     // summed by one product, to stay in the first
+	minPieceCells = 512     // enough to pay for adding a piece's gradient to the others
 	maxPieces     = 32
 )
 
@@ -34,6 +33,7 @@ func (d *Device) ConvGradient(dst, x, dy device.Tensor, kind device.Kind, relu b
 	height, width, ok := g.cells(x.Shape, dy.Shape)
 	require(ok && x.Len() > 0 && dst.Shape == kind.Weights(x.C, dy.C), "ConvGradient", dst.Shape, x.Shape, dy.Shape)
 	*t = gradientTask{Device: d, geometry: g, x: x, dy: dy, relu: relu, height: height, width: width, offsets: t.offsets[:0]}
+	bandCells := ceilDiv(bandWords, max(x.C, maxLanes))
 	t.rows = ceilDiv(height, k.depth*ceilDiv(height*width, k.depth*bandCells))
 	t.bands = ceilDiv(height, k.depth*t.rows)
 	t.pieces = min(ceilDiv(x.N*height*width, minPieceCells), x.N*t.bands, maxPieces)

@@ -12,8 +12,8 @@ func (f taskFunc) run(worker, piece int) { f(worker, piece) }
 // parallel calls work for each i below count, with a worker below d.threads, and waits for all of them.
 func (d *Device) parallel(count int, work func(worker, i int)) { d.crew.do(count, taskFunc(work)) }
 
-// spins is how often an idle thread polls before it sleeps: some tens of microseconds,
-// which is about the cost of waking it and more than the gap between two operations.
+// spins is how often an idle thread polls before it sleeps: roughly 0.1 ms, which is
+// about the cost of waking it and more than the gap between two operations.
 const spins = 100_000
 
 // crew shares tasks between the caller, who is worker 0, and helper goroutines.

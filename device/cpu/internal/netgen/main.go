@@ -1,5 +1,5 @@
 // Command netgen writes the assembly for the kernels that package cpu declares in kernels_amd64.go.
-// The plain Go twins in kernels.go say what each one computes.
+// The plain Go twins in kernels.go and product.go say what each one computes.
 package main
 
 import (
