@@ -1,6 +1,9 @@
 package device
 
-import "fmt"
+import (
+	"fmt"
+	"unsafe"
+)
 
 // Shape is the size of a tensor. Element (n, y, x, c) is at ((n*H+y)*W+x)*C + c.
 // For images, H runs along the readout and W along the phase axis.
@@ -43,4 +46,9 @@ func Read(d Device, t Tensor) []float32 {
 	values := make([]float32, t.Len())
 	d.Download(values, t)
 	return values
+}
+
+// Floats returns the memory of z as real and imaginary parts side by side, the way tensors hold complex values.
+func Floats(z []complex64) []float32 {
+	return unsafe.Slice((*float32)(unsafe.Pointer(unsafe.SliceData(z))), 2*len(z))
 }

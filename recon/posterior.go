@@ -1,0 +1,175 @@
+package recon
+
+import (
+	"errors"
+	"math"
+
+	"snapmri/device"
+	"snapmri/internal/graph"
+	"snapmri/sense"
+	"snapmri/snap"
+)
+
+// Posterior is a slice after the work that all its draws share. Free it when done.
+type Posterior struct {
+	problem     *Problem
+	arena       graph.Arena
+	op          *sense.Operator
+	source      *snap.Source
+	flow        *snap.Flow // nil when every line was measured
+	mean, scale *graph.Node
+	meter       snap.Meter
+	misfit      float64
+}
+
+// Encode builds the source and runs the encoder. Of the options it reads all but Draws, Steps and Each.
+func (r *Reconstructor) Encode(p *Problem, o Options) (*Posterior, error) {
+	o, err := o.withDefaults()
+	if err != nil {
+		return nil, err
+	}
+	if r.model.Architecture.Hints != sense.HintChannels {
+		return nil, errors.New("the model was made for other inputs; use one from snapmri train or calibrate")
+	}
+	post := &Posterior{problem: p, arena: graph.Arena{Device: r.dev}, op: sense.Upload(r.dev, []sense.Scan{p.Scan}, o.CGSteps)}
+	post.source = snap.NewSource(&post.arena, post.op, o.CGSteps, device.Key(o.Seed, 0, uint32(o.Image)))
+	if r.model.Isotropic {
+		post.source = post.source.Isotropic(&post.arena)
+	}
+	if len(p.Scan.Lines) == p.Scan.Cols {
+		post.mean, post.scale = post.op.PutBack(post.source.Mean), graph.Scalar(0)
+		post.arena.Keep(&post.mean)
+	} else {
+		post.flow = snap.NewFlow(post.source, r.network)
+		post.flow.Keep(&post.arena)
+		post.mean, post.scale = post.flow.Mean, post.flow.Scale()
+	}
+	post.misfit = float64(graph.Read(r.dev, post.op.Misfit(post.mean))[0][0])
+	post.meter = post.newMeter(!o.NoNoiseFloor)
+	post.meter.Scale = float32(r.model.Scale(p.Scan.Accel()))
+	return post, nil
+}
+
+// Free releases the device's memory.
+func (p *Posterior) Free() {
+	p.arena.Free()
+	p.op.Free()
+}
+
+// newMeter returns the way from an image to the root sum of squares of the stored coils.
+//
+// Coil images hold more than the maps can express: noise, and signal where the maps are wrong. That floor is
+// known for the measured lines, and only the thermal noise of the others is added. So a fully sampled scan
+// comes back exactly.
+func (p *Posterior) newMeter(withFloor bool) snap.Meter {
+	c := p.problem.coils
+	mean := make([]complex64, p.mean.Len()/2)
+	copy(device.Floats(mean), graph.Read(p.arena.Device, p.mean)[0])
+	power, gain := c.Power(mean)
+	unmeasured := (1 - c.Share) * c.NoiseFloor()
+	for i := range power {
+		power[i] = float32((float64(power[i]) + unmeasured) / (c.Scale * c.Scale))
+		gain[i] = float32(float64(gain[i]) / c.Scale)
+	}
+	pixels := p.mean.PerPixel()
+	m := snap.Meter{Floor: graph.Scalar(0), Least: float32(c.Thermal / c.Scale)}
+	m.Weight = graph.Square(graph.Mul(graph.Values(pixels, gain...), p.op.Reach))
+	if withFloor {
+		expressed := graph.Sum(graph.Mul(m.Weight, graph.Square(p.op.PutBack(p.mean))), pixels)
+		m.Floor = graph.Sub(graph.Values(pixels, power...), expressed)
+	}
+	p.arena.Keep(&m.Weight, &m.Floor)
+	return m
+}
+
+// read returns magnitudes in the result's size and units.
+func (p *Posterior) read(magnitudes ...*graph.Node) [][]float32 {
+	images := graph.Read(p.arena.Device, magnitudes...)
+	for i := range images {
+		images[i] = crop(p.problem, images[i])
+		for j, v := range images[i] {
+			images[i][j] = float32(float64(v) * p.problem.coils.Scale)
+		}
+	}
+	return images
+}
+
+// Regressor returns the magnitude of the encoder's mean: the image without any draw.
+func (p *Posterior) Regressor() []float32 { return p.read(p.meter.Magnitude(p.mean))[0] }
+
+// Sense returns the magnitude of the Tikhonov estimate under a prior as wide as the tissue is bright.
+func (p *Posterior) Sense(steps int) []float32 {
+	const prior = 0.25
+	x := p.op.Solve(nil, p.op.Data(), graph.Square(graph.Scale(1/prior, p.op.Sigma())), steps, 0)
+	return p.read(snap.Meter{Weight: p.meter.Weight, Floor: graph.Scalar(0)}.Magnitude(x))[0]
+}
+
+// draw returns the draw that the deviation d leads to.
+func (p *Posterior) draw(d *graph.Node, steps int) *graph.Node {
+	if p.flow == nil {
+		return graph.Mix(1, p.mean, 0, d)
+	}
+	return p.flow.Draw(d, steps)
+}
+
+// DrawMisfit returns the root-mean-square residual of a draw on the measured lines, over σ.
+func (p *Posterior) DrawMisfit(steps int) float64 {
+	x := p.draw(graph.Const(p.source.Probes.View(0, p.mean.Shape)), steps)
+	return float64(graph.Read(p.arena.Device, graph.Div(p.op.Residual(x), p.op.Sigma()))[0][0])
+}
+
+// Sample makes the draws and returns their statistics. Of the options it reads Draws, Steps and Each.
+func (p *Posterior) Sample(o Options) (*Result, error) {
+	o, err := o.withDefaults()
+	if err != nil {
+		return nil, err
+	}
+	dev := p.arena.Device
+	arena := graph.Arena{Device: dev}
+	defer arena.Free()
+	statistics := snap.NewStatistics(&arena, p.meter, p.mean, p.scale)
+	var latest device.Tensor // the first set's real and imaginary parts, and the magnitude
+	compile := func(d, normal *graph.Node) []graph.Store {
+		x := p.draw(d, o.Steps)
+		magnitude, stores := statistics.Add(x, normal)
+		if o.Each != nil {
+			polar := graph.Join(graph.Pick(x, 0, 2), magnitude)
+			latest = arena.Alloc(polar.Shape)
+			stores = append(stores, graph.Store{Dst: latest, Value: polar})
+		}
+		return stores
+	}
+	err = p.source.Sample(dev, o.Draws, compile, func(draw int) error {
+		if o.Each == nil {
+			return nil
+		}
+		return o.Each(draw, p.complexDraw(device.Read(dev, latest)))
+	})
+	if err != nil {
+		return nil, err
+	}
+	maps := p.read(statistics.Result(o.Draws))
+	if err := dev.Err(); err != nil {
+		return nil, err
+	}
+	for i, v := range maps[0] {
+		if !(v+maps[1][i] <= math.MaxFloat32) {
+			return nil, errors.New("the reconstruction is not finite; check the scan's values and the model")
+		}
+	}
+	return &Result{
+		Height: p.problem.Height, Width: p.problem.Width, Image: maps[0], Uncertainty: maps[1],
+		Accel: p.problem.Scan.Accel(), Noise: p.problem.coils.Thermal, Misfit: p.misfit, Flagged: p.misfit > MisfitLimit,
+	}, nil
+}
+
+// complexDraw gives each magnitude the phase of its first set.
+func (p *Posterior) complexDraw(polar []float32) []complex64 {
+	pixels := make([]complex64, len(polar)/3)
+	for i := range pixels {
+		re, im := float64(polar[3*i])+1e-30, float64(polar[3*i+1])
+		k := float64(polar[3*i+2]) * p.problem.coils.Scale / math.Sqrt(re*re+im*im)
+		pixels[i] = complex64(complex(k*re, k*im))
+	}
+	return crop(p.problem, pixels)
+}
