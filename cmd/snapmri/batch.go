@@ -63,6 +63,19 @@ func runBatch(c *cli.Context, inputs []batch.Input, job batch.Job, reading int) 
 // inform prints a line for the user, unless --quiet.
 func inform(c *cli.Context, format string, args ...any) {
 	if !c.Bool("quiet") {
-		_, _ = fmt.Fprintln(c.App.ErrWriter, batch.Printable(fmt.Sprintf(format, args...)))
+		warn(c, format, args...)
 	}
+}
+
+// warn prints a line for the user.
+func warn(c *cli.Context, format string, args ...any) {
+	_, _ = fmt.Fprintln(c.App.ErrWriter, batch.Printable(fmt.Sprintf(format, args...)))
+}
+
+// inFile puts a file's name before its error, if there is one.
+func inFile(path string, err error) error {
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"snapmri/internal/batch"
+	"snapmri/internal/reader"
 )
 
 // commands lists the commands in the order of --help. Each has its own file, and ends its
@@ -31,6 +32,7 @@ const (
 )
 
 func main() {
+	reader.Serve()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // A second Ctrl-C ends the process at once.
 	os.Exit(run(ctx, os.Args, os.Stdout, os.Stderr))
