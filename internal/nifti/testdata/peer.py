@@ -17,7 +17,7 @@ def load(path: str) -> Any:
 
 def write(folder: str) -> dict[str, list[float]]:
     """Write every type, byte order and compression, scaled and with an extension."""
-    files = {}
+    files: dict[str, list[float]] = {}
     for kind, order, suffix in itertools.product(TYPES, "<>", [".nii", ".nii.gz"]):
         stored = np.arange(120).reshape(5, 4, 3, 2) - (0 if kind[0] == "u" else 60)
         header = nib.Nifti1Header(endianness=order)
