@@ -11,9 +11,6 @@ import (
 // A flag checks its own range. Commands check for missing flags with requireFlag, not with
 // cli's Required, which would give the wrong exit status.
 
-// maxDraws is the most draws per image.
-const maxDraws = 4096
-
 // outFlag is --out; usage says what it names, with the placeholder in backquotes.
 func outFlag(usage string) cli.Flag {
 	return &cli.StringFlag{Name: "out", Aliases: []string{"o"}, Usage: usage, TakesFile: true}

@@ -20,6 +20,7 @@ import (
 // Description with an example.
 func commands() []*cli.Command {
 	return []*cli.Command{
+		reconCommand(),
 		// One line per command.
 	}
 }

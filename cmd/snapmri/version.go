@@ -1,7 +1,12 @@
 package main
 
 import (
+	"fmt"
 	"runtime/debug"
+
+	"github.com/urfave/cli/v2"
+
+	"snapmri/net"
 )
 
 // release is the version number. A release build sets it with -ldflags "-X main.release=...".
@@ -21,4 +26,16 @@ func version() string {
 		}
 	}
 	return release + " (commit " + commit + modified + ")"
+}
+
+func init() { cli.VersionPrinter = printVersion }
+
+// printVersion adds the built-in model, which takes too long to load for every command line.
+func printVersion(c *cli.Context) {
+	model, err := net.Builtin()
+	if err != nil {
+		warn(c, "%v", err)
+		return
+	}
+	_, _ = fmt.Fprintf(c.App.Writer, "snapmri %s, model %s\n", version(), model.Hash())
 }
