@@ -21,6 +21,7 @@ import (
 func commands() []*cli.Command {
 	return []*cli.Command{
 		reconCommand(),
+		trainCommand(),
 		// One line per command.
 	}
 }

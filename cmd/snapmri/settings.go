@@ -64,7 +64,7 @@ func checkMask(kind string) error {
 
 // loadModel returns the model that --model names.
 func loadModel(c *cli.Context) (*net.Model, error) {
-	if c.IsSet("model") {
+	if c.IsSet("model") && c.String("model") != "builtin" {
 		return net.Load(c.String("model"))
 	}
 	return net.Builtin()

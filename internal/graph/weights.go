@@ -137,6 +137,14 @@ func (w *Weights) filter(layer int, transposed bool) device.Filter {
 	return *f
 }
 
+// PackAll packs every filter and its transpose now, which a GPU does in a few launches rather than one for each.
+func (w *Weights) PackAll() {
+	for layer := range w.Layers {
+		w.filter(layer, false)
+		w.filter(layer, true)
+	}
+}
+
 // Changed drops the filters that were packed from Flat.
 func (w *Weights) Changed() {
 	for _, pair := range w.filters {

@@ -154,8 +154,8 @@ func (o object) phase(d dice) plane {
 	phase, roughness := d.smooth(rows, cols, d.between(60, 140)), d.scale(0.06, 1.2)
 	phase.add(0.25*roughness, d.smooth(rows, cols, d.between(18, 40)))
 	phase.add(0.08*roughness, d.smooth(rows, cols, d.between(4, 12)))
-	if d.chance(0.15) {
-		phase.add(d.between(0.5, 2.5), d.smooth(rows, cols, d.between(18, 50)))
+	if d.chance(0.22) {
+		phase.add(d.scale(0.7, 3.5), d.smooth(rows, cols, d.between(16, 50)))
 	}
 	for range pick(d, 0, 0, 0, 2, 6) { // air pockets bend the field around them
 		y, x := o.somewhere(d)

@@ -92,6 +92,7 @@ func (l *learner) learn(b *lesson, random *rand.Rand, rate float64) {
 		loss = graph.Add(encoder, head)
 	}
 	tally := graph.Store{Dst: l.losses, Value: graph.Add(graph.Const(l.losses), graph.Join(encoder, head))}
+	l.network.Weights.PackAll()
 	graph.Run(l.arena.Device, append(l.network.Weights.Gradient(l.optimizer.gradient, loss), tally)...)
 	l.optimizer.step(rate, l.frozen)
 	l.count++
