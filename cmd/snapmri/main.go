@@ -22,6 +22,7 @@ func commands() []*cli.Command {
 	return []*cli.Command{
 		reconCommand(),
 		trainCommand(),
+		exportCommand(),
 		// One line per command.
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 
 	"snapmri/internal/atomicfile"
@@ -73,13 +72,8 @@ func Write(ctx context.Context, format string, r result.Result, stem string, o O
 	if err := f.create(pending.Path, v); err != nil {
 		return describe(path, err)
 	}
-	if _, err := os.Lstat(path); err == nil {
-		if o.KeepExisting {
-			return checkSame(path, pending.Path)
-		}
-		if err := checkReplaceable(path); err != nil {
-			return err
-		}
+	if err := CheckPlace(path, pending.Path, o.KeepExisting); err != nil || o.KeepExisting && exists(path) {
+		return err
 	}
 	return pending.Commit()
 }
