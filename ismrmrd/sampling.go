@@ -5,8 +5,12 @@ import (
 	"slices"
 )
 
-// minCentreLines is the fewest adjacent lines that coil maps can be made from.
-const minCentreLines = 4
+// Coil maps need MinCentreLines adjacent lines that reach to within MaxCentreOffset columns of the
+// middle one: an echo may be off centre.
+const (
+	MinCentreLines  = 5
+	MaxCentreOffset = 8
+)
 
 // Accel returns the number of lines in the band over the number measured.
 func (s *Slice) Accel() float64 { return accel(s.Measured, s.Band) }
@@ -42,15 +46,14 @@ func accel(measured []bool, band [2]int) float64 {
 	return float64(band[1]-band[0]) / float64(max(1, len(where(measured))))
 }
 
-// centreLines is the longest run of measured columns that reaches the middle half of k-space: an
-// echo may be off centre.
+// centreLines is the longest run of measured columns that comes near the middle one.
 func centreLines(measured []bool) int {
 	longest, run := 0, 0
 	for col, on := range measured {
 		if run++; !on {
 			run = 0
 		}
-		if col >= len(measured)/4 && col-run < len(measured)*3/4 {
+		if col >= len(measured)/2-MaxCentreOffset && col-run < len(measured)/2+MaxCentreOffset {
 			longest = max(longest, run)
 		}
 	}
@@ -59,9 +62,9 @@ func centreLines(measured []bool) int {
 
 // checkCentre refuses an undersampled image with too few lines for coil maps.
 func checkCentre(accel float64, lines int) error {
-	if accel > 1 && lines < minCentreLines {
+	if accel > 1 && lines < MinCentreLines {
 		return fmt.Errorf("it is undersampled x%.1f with no usable centre: coil maps need %d adjacent calibration lines and it has %d; scan with calibration lines",
-			accel, minCentreLines, lines)
+			accel, MinCentreLines, lines)
 	}
 	return nil
 }

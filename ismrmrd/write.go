@@ -36,7 +36,7 @@ func headerFor(s *Slice, spacing [3]float64) string {
 // WriteFastMRI writes a scan in the fastMRI layout, replacing what is at path. It asks slice for
 // each image in turn; all have the sizes and sampling of the first. A fully sampled scan gets a
 // target, and another gets a mask. acquisition is the attribute of that name, such as "AXT2".
-func WriteFastMRI(path, acquisition string, images []Image, slice func(i int) *Slice) (err error) {
+func WriteFastMRI(path, acquisition string, images []Image, slice func(i int) (*Slice, error)) (err error) {
 	file, err := hdf5.Create(path)
 	if err != nil {
 		return err
@@ -45,7 +45,10 @@ func WriteFastMRI(path, acquisition string, images []Image, slice func(i int) *S
 	if len(images) == 0 {
 		return errors.New("there is no image to write")
 	}
-	s := slice(0)
+	s, err := slice(0)
+	if err != nil {
+		return err
+	}
 	kspace, err := file.CreateDataset("kspace", complex64(0), len(images), s.Coils, s.Rows, s.Cols)
 	if err != nil {
 		return err
@@ -60,7 +63,9 @@ func WriteFastMRI(path, acquisition string, images []Image, slice func(i int) *S
 	var peak float32
 	for i := 0; i < len(images) && err == nil; i++ {
 		if i > 0 {
-			s = slice(i)
+			if s, err = slice(i); err != nil {
+				return err
+			}
 		}
 		if err = kspace.Write(s.KSpace, i); err == nil && target != nil {
 			pixels := s.RootSumOfSquares()

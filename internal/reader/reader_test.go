@@ -48,13 +48,13 @@ func must(t testing.TB, err error) {
 // writeScan writes fully sampled slices whose samples all differ.
 func writeScan(t testing.TB, images, coils, rows, cols int) string {
 	path := filepath.Join(t.TempDir(), "scan.h5")
-	must(t, ismrmrd.WriteFastMRI(path, "AXT1", make([]ismrmrd.Image, images), func(image int) *ismrmrd.Slice {
+	must(t, ismrmrd.WriteFastMRI(path, "AXT1", make([]ismrmrd.Image, images), func(image int) (*ismrmrd.Slice, error) {
 		s := &ismrmrd.Slice{Coils: coils, Rows: rows, Cols: cols, Height: rows / 2, Width: cols, Band: [2]int{0, cols},
 			Measured: slices.Repeat([]bool{true}, cols), KSpace: make([]complex64, coils*rows*cols)}
 		for i := range s.KSpace {
 			s.KSpace[i] = complex(float32(i), float32(image+1))
 		}
-		return s
+		return s, nil
 	}))
 	return path
 }
