@@ -165,7 +165,7 @@ func (r *fastMRIReader) readCoil(plane []complex64, energy []float64, image, coi
 		}
 	}
 	for _, e := range energy {
-		if !(e <= math.MaxFloat64) {
+		if !finite(e) {
 			return errNotFinite
 		}
 	}

@@ -21,7 +21,7 @@ type NoiseScan struct {
 
 // UseNoise makes noise, from another file, the source of Slice.Noise. source describes it for NoiseSource.
 func (f *File) UseNoise(noise *NoiseScan, source string) error {
-	channels, err := noise.channelsOf(f.coilNames(), f.Coils)
+	channels, err := noise.channelsOf(f.Header.coilNames(f.Coils), f.Coils)
 	if err != nil {
 		return err
 	}
@@ -40,9 +40,9 @@ func (f *File) UseNoise(noise *NoiseScan, source string) error {
 }
 
 // coilNames returns the header's names if they tell the channels apart.
-func (s *Scan) coilNames() []string {
-	names := s.Header.System.CoilNames
-	if len(names) != s.Coils || len(slices.Compact(slices.Sorted(slices.Values(names)))) != s.Coils {
+func (h *Header) coilNames(coils int) []string {
+	names := h.System.CoilNames
+	if len(names) != coils || len(slices.Compact(slices.Sorted(slices.Values(names)))) != coils {
 		return nil
 	}
 	return names

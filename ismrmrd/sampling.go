@@ -92,8 +92,3 @@ func symmetricBand(measured []bool, stated [2]int, slack int) [2]int {
 
 // contiguous tells whether sorted, distinct indices have no gap.
 func contiguous(indices []int) bool { return slices.Max(indices)-indices[0] == len(indices)-1 }
-
-func power(v complex64) float64 {
-	re, im := float64(real(v)), float64(imag(v))
-	return re*re + im*im
-}
