@@ -9,21 +9,17 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-var radices = []int{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 15, 16, 18, 20, 24, 32}
+// costs lists the radices, each with its lanes.Butterfly Cost as measured on Zen 5 with AVX-512.
+// With AVX2, every kernel takes about twice as long.
+var costs = map[int]float64{
+	1: 2.4, 2: 2.3, 3: 2.9, 4: 2.6, 5: 3.8, 6: 3.1, 7: 4.0, 8: 3.4, 9: 4.7, 10: 3.9,
+	12: 3.6, 14: 4.3, 15: 4.6, 16: 4.1, 18: 4.9, 20: 4.1, 24: 4.2, 32: 5.1,
+}
 
 // factors splits the radices that take two stages.
 var factors = map[int][2]int{
 	6: {2, 3}, 8: {2, 4}, 9: {3, 3}, 10: {2, 5}, 12: {3, 4}, 14: {2, 7}, 15: {3, 5}, 16: {4, 4},
 	18: {2, 9}, 20: {4, 5}, 24: {3, 8}, 32: {4, 8},
-}
-
-// cost is lanes.Butterfly's Cost.
-func (set isa) cost(radix int) float64 {
-	cost := 1.3 + 0.35*math.Log2(float64(radix)) + 2/float64(radix)
-	if radix > set.held {
-		cost += 0.4
-	}
-	return cost
 }
 
 // codelet emits a transform whose exponent has the given sign.

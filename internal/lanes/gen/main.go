@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"go/format"
 	"log"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/mmcloughlin/avo/build"
@@ -36,9 +38,9 @@ func main() {
 	table.WriteString("func generated() []*Kernels { return []*Kernels{\n")
 	for _, set := range []isa{{"AVX2", 32, build.YMM, 5, 10}, {"AVX512", 64, build.ZMM, 10, 24}} {
 		fmt.Fprintf(&table, "{\nGroupLines: %d,\nButterflies: [33]Butterfly{\n", set.groupLines)
-		for _, radix := range radices {
-			fmt.Fprintf(&table, "%d: {%.2f, %[1]d, %[3]s, %[4]s},\n",
-				radix, set.cost(radix), set.butterfly(radix, false), set.butterfly(radix, true))
+		for _, radix := range slices.Sorted(maps.Keys(costs)) {
+			fmt.Fprintf(&table, "%d: {%.1f, %[1]d, %[3]s, %[4]s},\n",
+				radix, costs[radix], set.butterfly(radix, false), set.butterfly(radix, true))
 		}
 		fmt.Fprintf(&table, "},\ndense: %s,\ndenseAdjoint: %s,\nstencil: %s,\nstencilAdjoint: %s,\nmix: %s,\ntiles: tilesAVX2,\n},\n",
 			set.dense(false), set.dense(true), set.stencil(false), set.stencil(true), set.mix())
