@@ -29,11 +29,11 @@ func (j job) solve(s device.System) {
 	j.load(j.x, s.Start)
 	j.load(j.r, s.B)
 	// A set with no maps and no residual stays at Start.
-	size := j.sets * j.Size
-	if slices.ContainsFunc(j.r[size:device.Sets*j.Size], func(v lanes.Vector) bool { return v != lanes.Vector{} }) {
+	size, mix := j.sets*j.Size, j.kernels.Mix
+	if rest := j.r[size : device.Sets*j.Size]; mix(rest, rest, perRow{}, rest, rest) != (perRow{}) {
 		size = device.Sets * j.Size
 	}
-	x, r, p, q, mix := j.x[:size], j.r[:size], j.p[:size], j.q[:size], j.kernels.Mix
+	x, r, p, q := j.x[:size], j.r[:size], j.p[:size], j.q[:size]
 	if s.Start.Absent() {
 		clear(q)
 	} else {

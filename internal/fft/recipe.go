@@ -27,6 +27,9 @@ func cheapest(k *lanes.Kernels, n, lines int) recipe {
 		}
 		for radix := min(largest, block); radix > 1 || radix == 1 && r.radices == nil; radix-- {
 			if cost := k.Butterflies[radix].Cost; cost > 0 && block%radix == 0 {
+				if stride := block / radix; radix*min(stride&-stride, 64) > 384 {
+					cost *= 2 // the points of a butterfly crowd into too few cache sets
+				}
 				try(recipe{r.size, append(r.radices, radix), r.cost + cost*float64(r.size)}, block/radix, radix)
 			}
 		}
@@ -45,7 +48,7 @@ func lastStage(k *lanes.Kernels, n, lines, size, block int) float64 {
 		groups := max(size/block, lines/k.GroupLines)
 		return float64(lines)*(0.5*float64(block)+3) + float64(groups)*(0.5*float64(block)+10)
 	case block == 1:
-		return 1.3*float64(lines*lanes.Taps) + 0.5*float64(size)
+		return 2*float64(lines*lanes.Taps) + 2.5*float64(size)
 	}
 	return math.Inf(1)
 }

@@ -3,7 +3,7 @@
 #include "textflag.h"
 
 // func radix1AVX2(dst []Vector, src []Vector, weights []Vector, blocks int, stride int, add bool)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·radix1AVX2(SB), $0-89
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
@@ -32,6 +32,7 @@ l3:
 
 l5:
 	VMOVUPS        (CX), Y0
+	PREFETCHT0     128(DX)
 	VMOVSLDUP      (DX), Y1
 	VMOVSHDUP      (DX), Y2
 	VPERMILPS      $0xb1, Y0, Y3
@@ -141,7 +142,7 @@ l9:
 	RET
 
 // func radix2AVX2(dst []Vector, src []Vector, weights []Vector, blocks int, stride int, add bool)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·radix2AVX2(SB), $0-89
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
@@ -170,12 +171,14 @@ l17:
 
 l19:
 	VMOVUPS        (CX), Y0
+	PREFETCHT0     256(DX)
 	VMOVSLDUP      (DX), Y1
 	VMOVSHDUP      (DX), Y2
 	VPERMILPS      $0xb1, Y0, Y3
 	VMULPS         Y2, Y3, Y2
 	VFMADDSUB231PS Y0, Y1, Y2
 	VMOVUPS        (CX)(SI*1), Y0
+	PREFETCHT0     320(DX)
 	VMOVSLDUP      64(DX), Y1
 	VMOVSHDUP      64(DX), Y3
 	VPERMILPS      $0xb1, Y0, Y4
@@ -299,7 +302,7 @@ l23:
 	RET
 
 // func radix3AVX2(dst []Vector, src []Vector, weights []Vector, blocks int, stride int, add bool)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·radix3AVX2(SB), $0-89
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
@@ -328,18 +331,21 @@ l31:
 
 l33:
 	VMOVUPS        (CX), Y1
+	PREFETCHT0     384(DX)
 	VMOVSLDUP      (DX), Y2
 	VMOVSHDUP      (DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
 	VMULPS         Y3, Y4, Y3
 	VFMADDSUB231PS Y1, Y2, Y3
 	VMOVUPS        (CX)(SI*1), Y1
+	PREFETCHT0     448(DX)
 	VMOVSLDUP      64(DX), Y2
 	VMOVSHDUP      64(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
 	VMULPS         Y4, Y5, Y4
 	VFMADDSUB231PS Y1, Y2, Y4
 	VMOVUPS        (CX)(SI*2), Y1
+	PREFETCHT0     512(DX)
 	VMOVSLDUP      128(DX), Y2
 	VMOVSHDUP      128(DX), Y5
 	VPERMILPS      $0xb1, Y1, Y6
@@ -493,7 +499,7 @@ l37:
 	RET
 
 // func radix4AVX2(dst []Vector, src []Vector, weights []Vector, blocks int, stride int, add bool)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·radix4AVX2(SB), $0-89
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
@@ -522,18 +528,21 @@ l45:
 
 l47:
 	VMOVUPS        (CX), Y1
+	PREFETCHT0     512(DX)
 	VMOVSLDUP      (DX), Y2
 	VMOVSHDUP      (DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
 	VMULPS         Y3, Y4, Y3
 	VFMADDSUB231PS Y1, Y2, Y3
 	VMOVUPS        (CX)(SI*1), Y1
+	PREFETCHT0     576(DX)
 	VMOVSLDUP      64(DX), Y2
 	VMOVSHDUP      64(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
 	VMULPS         Y4, Y5, Y4
 	VFMADDSUB231PS Y1, Y2, Y4
 	VMOVUPS        (CX)(SI*2), Y1
+	PREFETCHT0     640(DX)
 	VMOVSLDUP      128(DX), Y2
 	VMOVSHDUP      128(DX), Y5
 	VPERMILPS      $0xb1, Y1, Y6
@@ -541,6 +550,7 @@ l47:
 	VFMADDSUB231PS Y1, Y2, Y5
 	IMUL3Q         $0x03, SI, R11
 	VMOVUPS        (CX)(R11*1), Y1
+	PREFETCHT0     704(DX)
 	VMOVSLDUP      192(DX), Y2
 	VMOVSHDUP      192(DX), Y6
 	VPERMILPS      $0xb1, Y1, Y7
@@ -705,7 +715,7 @@ l51:
 	RET
 
 // func radix5AVX2(dst []Vector, src []Vector, weights []Vector, blocks int, stride int, add bool)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·radix5AVX2(SB), $0-89
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
@@ -734,18 +744,21 @@ l59:
 
 l61:
 	VMOVUPS        (CX), Y1
+	PREFETCHT0     640(DX)
 	VMOVSLDUP      (DX), Y2
 	VMOVSHDUP      (DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
 	VMULPS         Y3, Y4, Y3
 	VFMADDSUB231PS Y1, Y2, Y3
 	VMOVUPS        (CX)(SI*1), Y1
+	PREFETCHT0     704(DX)
 	VMOVSLDUP      64(DX), Y2
 	VMOVSHDUP      64(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
 	VMULPS         Y4, Y5, Y4
 	VFMADDSUB231PS Y1, Y2, Y4
 	VMOVUPS        (CX)(SI*2), Y1
+	PREFETCHT0     768(DX)
 	VMOVSLDUP      128(DX), Y2
 	VMOVSHDUP      128(DX), Y5
 	VPERMILPS      $0xb1, Y1, Y6
@@ -753,12 +766,14 @@ l61:
 	VFMADDSUB231PS Y1, Y2, Y5
 	IMUL3Q         $0x03, SI, R11
 	VMOVUPS        (CX)(R11*1), Y1
+	PREFETCHT0     832(DX)
 	VMOVSLDUP      192(DX), Y2
 	VMOVSHDUP      192(DX), Y6
 	VPERMILPS      $0xb1, Y1, Y7
 	VMULPS         Y6, Y7, Y6
 	VFMADDSUB231PS Y1, Y2, Y6
 	VMOVUPS        (CX)(SI*4), Y1
+	PREFETCHT0     896(DX)
 	VMOVSLDUP      256(DX), Y2
 	VMOVSHDUP      256(DX), Y7
 	VPERMILPS      $0xb1, Y1, Y8
@@ -977,7 +992,7 @@ l65:
 	RET
 
 // func radix6AVX2(dst []Vector, src []Vector, weights []Vector, blocks int, stride int, add bool)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·radix6AVX2(SB), $0-89
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
@@ -1006,6 +1021,7 @@ l73:
 
 l75:
 	VMOVUPS        (CX), Y1
+	PREFETCHT0     768(DX)
 	VMOVSLDUP      (DX), Y2
 	VMOVSHDUP      (DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
@@ -1013,6 +1029,7 @@ l75:
 	VFMADDSUB231PS Y1, Y2, Y3
 	IMUL3Q         $0x03, SI, R11
 	VMOVUPS        (CX)(R11*1), Y1
+	PREFETCHT0     960(DX)
 	VMOVSLDUP      192(DX), Y2
 	VMOVSHDUP      192(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -1021,6 +1038,7 @@ l75:
 	VADDPS         Y4, Y3, Y1
 	VSUBPS         Y4, Y3, Y2
 	VMOVUPS        (CX)(SI*2), Y3
+	PREFETCHT0     896(DX)
 	VMOVSLDUP      128(DX), Y4
 	VMOVSHDUP      128(DX), Y5
 	VPERMILPS      $0xb1, Y3, Y6
@@ -1028,6 +1046,7 @@ l75:
 	VFMADDSUB231PS Y3, Y4, Y5
 	IMUL3Q         $0x05, SI, R11
 	VMOVUPS        (CX)(R11*1), Y3
+	PREFETCHT0     1088(DX)
 	VMOVSLDUP      320(DX), Y4
 	VMOVSHDUP      320(DX), Y6
 	VPERMILPS      $0xb1, Y3, Y7
@@ -1036,12 +1055,14 @@ l75:
 	VADDPS         Y6, Y5, Y3
 	VSUBPS         Y6, Y5, Y4
 	VMOVUPS        (CX)(SI*4), Y5
+	PREFETCHT0     1024(DX)
 	VMOVSLDUP      256(DX), Y6
 	VMOVSHDUP      256(DX), Y7
 	VPERMILPS      $0xb1, Y5, Y8
 	VMULPS         Y7, Y8, Y7
 	VFMADDSUB231PS Y5, Y6, Y7
 	VMOVUPS        (CX)(SI*1), Y5
+	PREFETCHT0     832(DX)
 	VMOVSLDUP      64(DX), Y6
 	VMOVSHDUP      64(DX), Y8
 	VPERMILPS      $0xb1, Y5, Y9
@@ -1275,7 +1296,7 @@ l80:
 	RET
 
 // func radix7AVX2(dst []Vector, src []Vector, weights []Vector, blocks int, stride int, add bool)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·radix7AVX2(SB), $0-89
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
@@ -1304,18 +1325,21 @@ l89:
 
 l91:
 	VMOVUPS        (CX), Y1
+	PREFETCHT0     896(DX)
 	VMOVSLDUP      (DX), Y2
 	VMOVSHDUP      (DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
 	VMULPS         Y3, Y4, Y3
 	VFMADDSUB231PS Y1, Y2, Y3
 	VMOVUPS        (CX)(SI*1), Y1
+	PREFETCHT0     960(DX)
 	VMOVSLDUP      64(DX), Y2
 	VMOVSHDUP      64(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
 	VMULPS         Y4, Y5, Y4
 	VFMADDSUB231PS Y1, Y2, Y4
 	VMOVUPS        (CX)(SI*2), Y1
+	PREFETCHT0     1024(DX)
 	VMOVSLDUP      128(DX), Y2
 	VMOVSHDUP      128(DX), Y5
 	VPERMILPS      $0xb1, Y1, Y6
@@ -1323,12 +1347,14 @@ l91:
 	VFMADDSUB231PS Y1, Y2, Y5
 	IMUL3Q         $0x03, SI, R11
 	VMOVUPS        (CX)(R11*1), Y1
+	PREFETCHT0     1088(DX)
 	VMOVSLDUP      192(DX), Y2
 	VMOVSHDUP      192(DX), Y6
 	VPERMILPS      $0xb1, Y1, Y7
 	VMULPS         Y6, Y7, Y6
 	VFMADDSUB231PS Y1, Y2, Y6
 	VMOVUPS        (CX)(SI*4), Y1
+	PREFETCHT0     1152(DX)
 	VMOVSLDUP      256(DX), Y2
 	VMOVSHDUP      256(DX), Y7
 	VPERMILPS      $0xb1, Y1, Y8
@@ -1336,6 +1362,7 @@ l91:
 	VFMADDSUB231PS Y1, Y2, Y7
 	IMUL3Q         $0x05, SI, R11
 	VMOVUPS        (CX)(R11*1), Y1
+	PREFETCHT0     1216(DX)
 	VMOVSLDUP      320(DX), Y2
 	VMOVSHDUP      320(DX), Y8
 	VPERMILPS      $0xb1, Y1, Y9
@@ -1343,6 +1370,7 @@ l91:
 	VFMADDSUB231PS Y1, Y2, Y8
 	IMUL3Q         $0x06, SI, R11
 	VMOVUPS        (CX)(R11*1), Y1
+	PREFETCHT0     1280(DX)
 	VMOVSLDUP      384(DX), Y2
 	VMOVSHDUP      384(DX), Y9
 	VPERMILPS      $0xb1, Y1, Y10
@@ -1647,7 +1675,7 @@ l95:
 	RET
 
 // func radix8AVX2(dst []Vector, src []Vector, weights []Vector, blocks int, stride int, add bool)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·radix8AVX2(SB), $0-89
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
@@ -1676,12 +1704,14 @@ l103:
 
 l105:
 	VMOVUPS        (CX), Y1
+	PREFETCHT0     1024(DX)
 	VMOVSLDUP      (DX), Y2
 	VMOVSHDUP      (DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
 	VMULPS         Y3, Y4, Y3
 	VFMADDSUB231PS Y1, Y2, Y3
 	VMOVUPS        (CX)(SI*4), Y1
+	PREFETCHT0     1280(DX)
 	VMOVSLDUP      256(DX), Y2
 	VMOVSHDUP      256(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -1690,6 +1720,7 @@ l105:
 	VADDPS         Y4, Y3, Y1
 	VSUBPS         Y4, Y3, Y2
 	VMOVUPS        (CX)(SI*1), Y3
+	PREFETCHT0     1088(DX)
 	VMOVSLDUP      64(DX), Y4
 	VMOVSHDUP      64(DX), Y5
 	VPERMILPS      $0xb1, Y3, Y6
@@ -1697,6 +1728,7 @@ l105:
 	VFMADDSUB231PS Y3, Y4, Y5
 	IMUL3Q         $0x05, SI, R11
 	VMOVUPS        (CX)(R11*1), Y3
+	PREFETCHT0     1344(DX)
 	VMOVSLDUP      320(DX), Y4
 	VMOVSHDUP      320(DX), Y6
 	VPERMILPS      $0xb1, Y3, Y7
@@ -1710,6 +1742,7 @@ l105:
 	VMULPS         Y6, Y7, Y6
 	VFMADDSUB231PS Y4, Y5, Y6
 	VMOVUPS        (CX)(SI*2), Y4
+	PREFETCHT0     1152(DX)
 	VMOVSLDUP      128(DX), Y5
 	VMOVSHDUP      128(DX), Y7
 	VPERMILPS      $0xb1, Y4, Y8
@@ -1717,6 +1750,7 @@ l105:
 	VFMADDSUB231PS Y4, Y5, Y7
 	IMUL3Q         $0x06, SI, R11
 	VMOVUPS        (CX)(R11*1), Y4
+	PREFETCHT0     1408(DX)
 	VMOVSLDUP      384(DX), Y5
 	VMOVSHDUP      384(DX), Y8
 	VPERMILPS      $0xb1, Y4, Y9
@@ -1728,6 +1762,7 @@ l105:
 	VMULPS         Y0, Y5, Y5
 	IMUL3Q         $0x03, SI, R11
 	VMOVUPS        (CX)(R11*1), Y7
+	PREFETCHT0     1216(DX)
 	VMOVSLDUP      192(DX), Y8
 	VMOVSHDUP      192(DX), Y9
 	VPERMILPS      $0xb1, Y7, Y10
@@ -1735,6 +1770,7 @@ l105:
 	VFMADDSUB231PS Y7, Y8, Y9
 	IMUL3Q         $0x07, SI, R11
 	VMOVUPS        (CX)(R11*1), Y7
+	PREFETCHT0     1472(DX)
 	VMOVSLDUP      448(DX), Y8
 	VMOVSHDUP      448(DX), Y10
 	VPERMILPS      $0xb1, Y7, Y11
@@ -2009,7 +2045,7 @@ l110:
 	RET
 
 // func radix9AVX2(dst []Vector, src []Vector, weights []Vector, blocks int, stride int, add bool)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·radix9AVX2(SB), $0-89
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
@@ -2038,6 +2074,7 @@ l119:
 
 l121:
 	VMOVUPS        (CX), Y1
+	PREFETCHT0     1152(DX)
 	VMOVSLDUP      (DX), Y2
 	VMOVSHDUP      (DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
@@ -2045,6 +2082,7 @@ l121:
 	VFMADDSUB231PS Y1, Y2, Y3
 	IMUL3Q         $0x03, SI, R11
 	VMOVUPS        (CX)(R11*1), Y1
+	PREFETCHT0     1344(DX)
 	VMOVSLDUP      192(DX), Y2
 	VMOVSHDUP      192(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -2052,6 +2090,7 @@ l121:
 	VFMADDSUB231PS Y1, Y2, Y4
 	IMUL3Q         $0x06, SI, R11
 	VMOVUPS        (CX)(R11*1), Y1
+	PREFETCHT0     1536(DX)
 	VMOVSLDUP      384(DX), Y2
 	VMOVSHDUP      384(DX), Y5
 	VPERMILPS      $0xb1, Y1, Y6
@@ -2070,12 +2109,14 @@ l121:
 	VFMADD231PS    Y1, Y0, Y2
 	VFNMADD231PS   Y1, Y0, Y3
 	VMOVUPS        (CX)(SI*1), Y1
+	PREFETCHT0     1216(DX)
 	VMOVSLDUP      64(DX), Y5
 	VMOVSHDUP      64(DX), Y6
 	VPERMILPS      $0xb1, Y1, Y7
 	VMULPS         Y6, Y7, Y6
 	VFMADDSUB231PS Y1, Y5, Y6
 	VMOVUPS        (CX)(SI*4), Y1
+	PREFETCHT0     1408(DX)
 	VMOVSLDUP      256(DX), Y5
 	VMOVSHDUP      256(DX), Y7
 	VPERMILPS      $0xb1, Y1, Y8
@@ -2083,6 +2124,7 @@ l121:
 	VFMADDSUB231PS Y1, Y5, Y7
 	IMUL3Q         $0x07, SI, R11
 	VMOVUPS        (CX)(R11*1), Y1
+	PREFETCHT0     1600(DX)
 	VMOVSLDUP      448(DX), Y5
 	VMOVSHDUP      448(DX), Y8
 	VPERMILPS      $0xb1, Y1, Y9
@@ -2111,6 +2153,7 @@ l121:
 	VMULPS         Y5, Y9, Y5
 	VFMADDSUB231PS Y6, Y1, Y5
 	VMOVUPS        (CX)(SI*2), Y1
+	PREFETCHT0     1280(DX)
 	VMOVSLDUP      128(DX), Y6
 	VMOVSHDUP      128(DX), Y9
 	VPERMILPS      $0xb1, Y1, Y10
@@ -2118,12 +2161,14 @@ l121:
 	VFMADDSUB231PS Y1, Y6, Y9
 	IMUL3Q         $0x05, SI, R11
 	VMOVUPS        (CX)(R11*1), Y1
+	PREFETCHT0     1472(DX)
 	VMOVSLDUP      320(DX), Y6
 	VMOVSHDUP      320(DX), Y10
 	VPERMILPS      $0xb1, Y1, Y11
 	VMULPS         Y10, Y11, Y10
 	VFMADDSUB231PS Y1, Y6, Y10
 	VMOVUPS        (CX)(SI*8), Y1
+	PREFETCHT0     1664(DX)
 	VMOVSLDUP      512(DX), Y6
 	VMOVSHDUP      512(DX), Y11
 	VPERMILPS      $0xb1, Y1, Y12
@@ -2499,7 +2544,7 @@ l127:
 	RET
 
 // func radix10AVX2(dst []Vector, src []Vector, weights []Vector, blocks int, stride int, add bool)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·radix10AVX2(SB), $0-89
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
@@ -2528,6 +2573,7 @@ l137:
 
 l139:
 	VMOVUPS        (CX), Y1
+	PREFETCHT0     1280(DX)
 	VMOVSLDUP      (DX), Y2
 	VMOVSHDUP      (DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
@@ -2535,6 +2581,7 @@ l139:
 	VFMADDSUB231PS Y1, Y2, Y3
 	IMUL3Q         $0x05, SI, R11
 	VMOVUPS        (CX)(R11*1), Y1
+	PREFETCHT0     1600(DX)
 	VMOVSLDUP      320(DX), Y2
 	VMOVSHDUP      320(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -2543,6 +2590,7 @@ l139:
 	VADDPS         Y4, Y3, Y1
 	VSUBPS         Y4, Y3, Y2
 	VMOVUPS        (CX)(SI*2), Y3
+	PREFETCHT0     1408(DX)
 	VMOVSLDUP      128(DX), Y4
 	VMOVSHDUP      128(DX), Y5
 	VPERMILPS      $0xb1, Y3, Y6
@@ -2550,6 +2598,7 @@ l139:
 	VFMADDSUB231PS Y3, Y4, Y5
 	IMUL3Q         $0x07, SI, R11
 	VMOVUPS        (CX)(R11*1), Y3
+	PREFETCHT0     1728(DX)
 	VMOVSLDUP      448(DX), Y4
 	VMOVSHDUP      448(DX), Y6
 	VPERMILPS      $0xb1, Y3, Y7
@@ -2558,6 +2607,7 @@ l139:
 	VADDPS         Y6, Y5, Y3
 	VSUBPS         Y6, Y5, Y4
 	VMOVUPS        (CX)(SI*4), Y5
+	PREFETCHT0     1536(DX)
 	VMOVSLDUP      256(DX), Y6
 	VMOVSHDUP      256(DX), Y7
 	VPERMILPS      $0xb1, Y5, Y8
@@ -2565,6 +2615,7 @@ l139:
 	VFMADDSUB231PS Y5, Y6, Y7
 	IMUL3Q         $0x09, SI, R11
 	VMOVUPS        (CX)(R11*1), Y5
+	PREFETCHT0     1856(DX)
 	VMOVSLDUP      576(DX), Y6
 	VMOVSHDUP      576(DX), Y8
 	VPERMILPS      $0xb1, Y5, Y9
@@ -2574,12 +2625,14 @@ l139:
 	VSUBPS         Y8, Y7, Y6
 	IMUL3Q         $0x06, SI, R11
 	VMOVUPS        (CX)(R11*1), Y7
+	PREFETCHT0     1664(DX)
 	VMOVSLDUP      384(DX), Y8
 	VMOVSHDUP      384(DX), Y9
 	VPERMILPS      $0xb1, Y7, Y10
 	VMULPS         Y9, Y10, Y9
 	VFMADDSUB231PS Y7, Y8, Y9
 	VMOVUPS        (CX)(SI*1), Y7
+	PREFETCHT0     1344(DX)
 	VMOVSLDUP      64(DX), Y8
 	VMOVSHDUP      64(DX), Y10
 	VPERMILPS      $0xb1, Y7, Y11
@@ -2588,6 +2641,7 @@ l139:
 	VADDPS         Y10, Y9, Y7
 	VSUBPS         Y10, Y9, Y8
 	VMOVUPS        (CX)(SI*8), Y9
+	PREFETCHT0     1792(DX)
 	VMOVSLDUP      512(DX), Y10
 	VMOVSHDUP      512(DX), Y11
 	VPERMILPS      $0xb1, Y9, Y12
@@ -2595,6 +2649,7 @@ l139:
 	VFMADDSUB231PS Y9, Y10, Y11
 	IMUL3Q         $0x03, SI, R11
 	VMOVUPS        (CX)(R11*1), Y9
+	PREFETCHT0     1472(DX)
 	VMOVSLDUP      192(DX), Y10
 	VMOVSHDUP      192(DX), Y12
 	VPERMILPS      $0xb1, Y9, Y13
@@ -2967,7 +3022,7 @@ l144:
 	RET
 
 // func radix12AVX2(dst []Vector, src []Vector, weights []Vector, blocks int, stride int, add bool)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·radix12AVX2(SB), $416-89
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
@@ -2998,18 +3053,21 @@ l153:
 
 l155:
 	VMOVUPS        (CX), Y1
+	PREFETCHT0     1536(DX)
 	VMOVSLDUP      (DX), Y2
 	VMOVSHDUP      (DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
 	VMULPS         Y3, Y4, Y3
 	VFMADDSUB231PS Y1, Y2, Y3
 	VMOVUPS        (CX)(SI*4), Y1
+	PREFETCHT0     1792(DX)
 	VMOVSLDUP      256(DX), Y2
 	VMOVSHDUP      256(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
 	VMULPS         Y4, Y5, Y4
 	VFMADDSUB231PS Y1, Y2, Y4
 	VMOVUPS        (CX)(SI*8), Y1
+	PREFETCHT0     2048(DX)
 	VMOVSLDUP      512(DX), Y2
 	VMOVSHDUP      512(DX), Y5
 	VPERMILPS      $0xb1, Y1, Y6
@@ -3032,6 +3090,7 @@ l155:
 	VMOVUPS        Y3, 256(R9)
 	IMUL3Q         $0x03, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     1728(DX)
 	VMOVSLDUP      192(DX), Y2
 	VMOVSHDUP      192(DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
@@ -3039,6 +3098,7 @@ l155:
 	VFMADDSUB231PS Y1, Y2, Y3
 	IMUL3Q         $0x07, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     1984(DX)
 	VMOVSLDUP      448(DX), Y2
 	VMOVSHDUP      448(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -3046,6 +3106,7 @@ l155:
 	VFMADDSUB231PS Y1, Y2, Y4
 	IMUL3Q         $0x0b, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     2240(DX)
 	VMOVSLDUP      704(DX), Y2
 	VMOVSHDUP      704(DX), Y5
 	VPERMILPS      $0xb1, Y1, Y6
@@ -3068,6 +3129,7 @@ l155:
 	VMOVUPS        Y3, 288(R9)
 	IMUL3Q         $0x06, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     1920(DX)
 	VMOVSLDUP      384(DX), Y2
 	VMOVSHDUP      384(DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
@@ -3075,12 +3137,14 @@ l155:
 	VFMADDSUB231PS Y1, Y2, Y3
 	IMUL3Q         $0x0a, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     2176(DX)
 	VMOVSLDUP      640(DX), Y2
 	VMOVSHDUP      640(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
 	VMULPS         Y4, Y5, Y4
 	VFMADDSUB231PS Y1, Y2, Y4
 	VMOVUPS        (CX)(SI*2), Y1
+	PREFETCHT0     1664(DX)
 	VMOVSLDUP      128(DX), Y2
 	VMOVSHDUP      128(DX), Y5
 	VPERMILPS      $0xb1, Y1, Y6
@@ -3103,12 +3167,14 @@ l155:
 	VMOVUPS        Y3, 320(R9)
 	IMUL3Q         $0x09, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     2112(DX)
 	VMOVSLDUP      576(DX), Y2
 	VMOVSHDUP      576(DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
 	VMULPS         Y3, Y4, Y3
 	VFMADDSUB231PS Y1, Y2, Y3
 	VMOVUPS        (CX)(SI*1), Y1
+	PREFETCHT0     1600(DX)
 	VMOVSLDUP      64(DX), Y2
 	VMOVSHDUP      64(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -3116,6 +3182,7 @@ l155:
 	VFMADDSUB231PS Y1, Y2, Y4
 	IMUL3Q         $0x05, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     1856(DX)
 	VMOVSLDUP      320(DX), Y2
 	VMOVSHDUP      320(DX), Y5
 	VPERMILPS      $0xb1, Y1, Y6
@@ -3547,7 +3614,7 @@ l161:
 	RET
 
 // func radix14AVX2(dst []Vector, src []Vector, weights []Vector, blocks int, stride int, add bool)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·radix14AVX2(SB), $480-89
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
@@ -3578,6 +3645,7 @@ l171:
 
 l173:
 	VMOVUPS        (CX), Y1
+	PREFETCHT0     1792(DX)
 	VMOVSLDUP      (DX), Y2
 	VMOVSHDUP      (DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
@@ -3585,6 +3653,7 @@ l173:
 	VFMADDSUB231PS Y1, Y2, Y3
 	IMUL3Q         $0x07, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     2240(DX)
 	VMOVSLDUP      448(DX), Y2
 	VMOVSHDUP      448(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -3595,6 +3664,7 @@ l173:
 	VMOVUPS        Y1, (R9)
 	VMOVUPS        Y2, 224(R9)
 	VMOVUPS        (CX)(SI*2), Y1
+	PREFETCHT0     1920(DX)
 	VMOVSLDUP      128(DX), Y2
 	VMOVSHDUP      128(DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
@@ -3602,6 +3672,7 @@ l173:
 	VFMADDSUB231PS Y1, Y2, Y3
 	IMUL3Q         $0x09, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     2368(DX)
 	VMOVSLDUP      576(DX), Y2
 	VMOVSHDUP      576(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -3612,6 +3683,7 @@ l173:
 	VMOVUPS        Y1, 32(R9)
 	VMOVUPS        Y2, 256(R9)
 	VMOVUPS        (CX)(SI*4), Y1
+	PREFETCHT0     2048(DX)
 	VMOVSLDUP      256(DX), Y2
 	VMOVSHDUP      256(DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
@@ -3619,6 +3691,7 @@ l173:
 	VFMADDSUB231PS Y1, Y2, Y3
 	IMUL3Q         $0x0b, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     2496(DX)
 	VMOVSLDUP      704(DX), Y2
 	VMOVSHDUP      704(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -3630,6 +3703,7 @@ l173:
 	VMOVUPS        Y2, 288(R9)
 	IMUL3Q         $0x06, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     2176(DX)
 	VMOVSLDUP      384(DX), Y2
 	VMOVSHDUP      384(DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
@@ -3637,6 +3711,7 @@ l173:
 	VFMADDSUB231PS Y1, Y2, Y3
 	IMUL3Q         $0x0d, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     2624(DX)
 	VMOVSLDUP      832(DX), Y2
 	VMOVSHDUP      832(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -3647,12 +3722,14 @@ l173:
 	VMOVUPS        Y1, 96(R9)
 	VMOVUPS        Y2, 320(R9)
 	VMOVUPS        (CX)(SI*8), Y1
+	PREFETCHT0     2304(DX)
 	VMOVSLDUP      512(DX), Y2
 	VMOVSHDUP      512(DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
 	VMULPS         Y3, Y4, Y3
 	VFMADDSUB231PS Y1, Y2, Y3
 	VMOVUPS        (CX)(SI*1), Y1
+	PREFETCHT0     1856(DX)
 	VMOVSLDUP      64(DX), Y2
 	VMOVSHDUP      64(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -3664,6 +3741,7 @@ l173:
 	VMOVUPS        Y2, 352(R9)
 	IMUL3Q         $0x0a, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     2432(DX)
 	VMOVSLDUP      640(DX), Y2
 	VMOVSHDUP      640(DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
@@ -3671,6 +3749,7 @@ l173:
 	VFMADDSUB231PS Y1, Y2, Y3
 	IMUL3Q         $0x03, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     1984(DX)
 	VMOVSLDUP      192(DX), Y2
 	VMOVSHDUP      192(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -3682,6 +3761,7 @@ l173:
 	VMOVUPS        Y2, 384(R9)
 	IMUL3Q         $0x0c, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     2560(DX)
 	VMOVSLDUP      768(DX), Y2
 	VMOVSHDUP      768(DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
@@ -3689,6 +3769,7 @@ l173:
 	VFMADDSUB231PS Y1, Y2, Y3
 	IMUL3Q         $0x05, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     2112(DX)
 	VMOVSLDUP      320(DX), Y2
 	VMOVSHDUP      320(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -4283,7 +4364,7 @@ l178:
 	RET
 
 // func radix15AVX2(dst []Vector, src []Vector, weights []Vector, blocks int, stride int, add bool)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·radix15AVX2(SB), $512-89
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
@@ -4314,6 +4395,7 @@ l187:
 
 l189:
 	VMOVUPS        (CX), Y1
+	PREFETCHT0     1920(DX)
 	VMOVSLDUP      (DX), Y2
 	VMOVSHDUP      (DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
@@ -4321,6 +4403,7 @@ l189:
 	VFMADDSUB231PS Y1, Y2, Y3
 	IMUL3Q         $0x05, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     2240(DX)
 	VMOVSLDUP      320(DX), Y2
 	VMOVSHDUP      320(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -4328,6 +4411,7 @@ l189:
 	VFMADDSUB231PS Y1, Y2, Y4
 	IMUL3Q         $0x0a, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     2560(DX)
 	VMOVSLDUP      640(DX), Y2
 	VMOVSHDUP      640(DX), Y5
 	VPERMILPS      $0xb1, Y1, Y6
@@ -4350,12 +4434,14 @@ l189:
 	VMOVUPS        Y3, 320(R9)
 	IMUL3Q         $0x03, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     2112(DX)
 	VMOVSLDUP      192(DX), Y2
 	VMOVSHDUP      192(DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
 	VMULPS         Y3, Y4, Y3
 	VFMADDSUB231PS Y1, Y2, Y3
 	VMOVUPS        (CX)(SI*8), Y1
+	PREFETCHT0     2432(DX)
 	VMOVSLDUP      512(DX), Y2
 	VMOVSHDUP      512(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -4363,6 +4449,7 @@ l189:
 	VFMADDSUB231PS Y1, Y2, Y4
 	IMUL3Q         $0x0d, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     2752(DX)
 	VMOVSLDUP      832(DX), Y2
 	VMOVSHDUP      832(DX), Y5
 	VPERMILPS      $0xb1, Y1, Y6
@@ -4385,6 +4472,7 @@ l189:
 	VMOVUPS        Y3, 352(R9)
 	IMUL3Q         $0x06, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     2304(DX)
 	VMOVSLDUP      384(DX), Y2
 	VMOVSHDUP      384(DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
@@ -4392,12 +4480,14 @@ l189:
 	VFMADDSUB231PS Y1, Y2, Y3
 	IMUL3Q         $0x0b, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     2624(DX)
 	VMOVSLDUP      704(DX), Y2
 	VMOVSHDUP      704(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
 	VMULPS         Y4, Y5, Y4
 	VFMADDSUB231PS Y1, Y2, Y4
 	VMOVUPS        (CX)(SI*1), Y1
+	PREFETCHT0     1984(DX)
 	VMOVSLDUP      64(DX), Y2
 	VMOVSHDUP      64(DX), Y5
 	VPERMILPS      $0xb1, Y1, Y6
@@ -4420,6 +4510,7 @@ l189:
 	VMOVUPS        Y3, 384(R9)
 	IMUL3Q         $0x09, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     2496(DX)
 	VMOVSLDUP      576(DX), Y2
 	VMOVSHDUP      576(DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
@@ -4427,12 +4518,14 @@ l189:
 	VFMADDSUB231PS Y1, Y2, Y3
 	IMUL3Q         $0x0e, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     2816(DX)
 	VMOVSLDUP      896(DX), Y2
 	VMOVSHDUP      896(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
 	VMULPS         Y4, Y5, Y4
 	VFMADDSUB231PS Y1, Y2, Y4
 	VMOVUPS        (CX)(SI*4), Y1
+	PREFETCHT0     2176(DX)
 	VMOVSLDUP      256(DX), Y2
 	VMOVSHDUP      256(DX), Y5
 	VPERMILPS      $0xb1, Y1, Y6
@@ -4455,12 +4548,14 @@ l189:
 	VMOVUPS        Y3, 416(R9)
 	IMUL3Q         $0x0c, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     2688(DX)
 	VMOVSLDUP      768(DX), Y2
 	VMOVSHDUP      768(DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
 	VMULPS         Y3, Y4, Y3
 	VFMADDSUB231PS Y1, Y2, Y3
 	VMOVUPS        (CX)(SI*2), Y1
+	PREFETCHT0     2048(DX)
 	VMOVSLDUP      128(DX), Y2
 	VMOVSHDUP      128(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -4468,6 +4563,7 @@ l189:
 	VFMADDSUB231PS Y1, Y2, Y4
 	IMUL3Q         $0x07, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     2368(DX)
 	VMOVSLDUP      448(DX), Y2
 	VMOVSHDUP      448(DX), Y5
 	VPERMILPS      $0xb1, Y1, Y6
@@ -5097,7 +5193,7 @@ l195:
 	RET
 
 // func radix16AVX2(dst []Vector, src []Vector, weights []Vector, blocks int, stride int, add bool)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·radix16AVX2(SB), $544-89
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
@@ -5128,18 +5224,21 @@ l205:
 
 l207:
 	VMOVUPS        (CX), Y1
+	PREFETCHT0     2048(DX)
 	VMOVSLDUP      (DX), Y2
 	VMOVSHDUP      (DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
 	VMULPS         Y3, Y4, Y3
 	VFMADDSUB231PS Y1, Y2, Y3
 	VMOVUPS        (CX)(SI*4), Y1
+	PREFETCHT0     2304(DX)
 	VMOVSLDUP      256(DX), Y2
 	VMOVSHDUP      256(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
 	VMULPS         Y4, Y5, Y4
 	VFMADDSUB231PS Y1, Y2, Y4
 	VMOVUPS        (CX)(SI*8), Y1
+	PREFETCHT0     2560(DX)
 	VMOVSLDUP      512(DX), Y2
 	VMOVSHDUP      512(DX), Y5
 	VPERMILPS      $0xb1, Y1, Y6
@@ -5147,6 +5246,7 @@ l207:
 	VFMADDSUB231PS Y1, Y2, Y5
 	IMUL3Q         $0x0c, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     2816(DX)
 	VMOVSLDUP      768(DX), Y2
 	VMOVSHDUP      768(DX), Y6
 	VPERMILPS      $0xb1, Y1, Y7
@@ -5167,6 +5267,7 @@ l207:
 	VMOVUPS        Y1, 256(R9)
 	VMOVUPS        Y2, 384(R9)
 	VMOVUPS        (CX)(SI*1), Y1
+	PREFETCHT0     2112(DX)
 	VMOVSLDUP      64(DX), Y2
 	VMOVSHDUP      64(DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
@@ -5174,6 +5275,7 @@ l207:
 	VFMADDSUB231PS Y1, Y2, Y3
 	IMUL3Q         $0x05, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     2368(DX)
 	VMOVSLDUP      320(DX), Y2
 	VMOVSHDUP      320(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -5181,6 +5283,7 @@ l207:
 	VFMADDSUB231PS Y1, Y2, Y4
 	IMUL3Q         $0x09, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     2624(DX)
 	VMOVSLDUP      576(DX), Y2
 	VMOVSHDUP      576(DX), Y5
 	VPERMILPS      $0xb1, Y1, Y6
@@ -5188,6 +5291,7 @@ l207:
 	VFMADDSUB231PS Y1, Y2, Y5
 	IMUL3Q         $0x0d, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     2880(DX)
 	VMOVSLDUP      832(DX), Y2
 	VMOVSHDUP      832(DX), Y6
 	VPERMILPS      $0xb1, Y1, Y7
@@ -5223,6 +5327,7 @@ l207:
 	VFMADDSUB231PS Y2, Y1, Y3
 	VMOVUPS        Y3, 416(R9)
 	VMOVUPS        (CX)(SI*2), Y1
+	PREFETCHT0     2176(DX)
 	VMOVSLDUP      128(DX), Y2
 	VMOVSHDUP      128(DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
@@ -5230,6 +5335,7 @@ l207:
 	VFMADDSUB231PS Y1, Y2, Y3
 	IMUL3Q         $0x06, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     2432(DX)
 	VMOVSLDUP      384(DX), Y2
 	VMOVSHDUP      384(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -5237,6 +5343,7 @@ l207:
 	VFMADDSUB231PS Y1, Y2, Y4
 	IMUL3Q         $0x0a, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     2688(DX)
 	VMOVSLDUP      640(DX), Y2
 	VMOVSHDUP      640(DX), Y5
 	VPERMILPS      $0xb1, Y1, Y6
@@ -5244,6 +5351,7 @@ l207:
 	VFMADDSUB231PS Y1, Y2, Y5
 	IMUL3Q         $0x0e, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     2944(DX)
 	VMOVSLDUP      896(DX), Y2
 	VMOVSHDUP      896(DX), Y6
 	VPERMILPS      $0xb1, Y1, Y7
@@ -5277,6 +5385,7 @@ l207:
 	VMOVUPS        Y3, 448(R9)
 	IMUL3Q         $0x03, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     2240(DX)
 	VMOVSLDUP      192(DX), Y2
 	VMOVSHDUP      192(DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
@@ -5284,6 +5393,7 @@ l207:
 	VFMADDSUB231PS Y1, Y2, Y3
 	IMUL3Q         $0x07, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     2496(DX)
 	VMOVSLDUP      448(DX), Y2
 	VMOVSHDUP      448(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -5291,6 +5401,7 @@ l207:
 	VFMADDSUB231PS Y1, Y2, Y4
 	IMUL3Q         $0x0b, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     2752(DX)
 	VMOVSLDUP      704(DX), Y2
 	VMOVSHDUP      704(DX), Y5
 	VPERMILPS      $0xb1, Y1, Y6
@@ -5298,6 +5409,7 @@ l207:
 	VFMADDSUB231PS Y1, Y2, Y5
 	IMUL3Q         $0x0f, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     3008(DX)
 	VMOVSLDUP      960(DX), Y2
 	VMOVSHDUP      960(DX), Y6
 	VPERMILPS      $0xb1, Y1, Y7
@@ -5877,7 +5989,7 @@ l214:
 	RET
 
 // func radix18AVX2(dst []Vector, src []Vector, weights []Vector, blocks int, stride int, add bool)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·radix18AVX2(SB), $608-89
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
@@ -5908,6 +6020,7 @@ l225:
 
 l227:
 	VMOVUPS        (CX), Y1
+	PREFETCHT0     2304(DX)
 	VMOVSLDUP      (DX), Y2
 	VMOVSHDUP      (DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
@@ -5915,6 +6028,7 @@ l227:
 	VFMADDSUB231PS Y1, Y2, Y3
 	IMUL3Q         $0x09, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     2880(DX)
 	VMOVSLDUP      576(DX), Y2
 	VMOVSHDUP      576(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -5925,6 +6039,7 @@ l227:
 	VMOVUPS        Y1, (R9)
 	VMOVUPS        Y2, 288(R9)
 	VMOVUPS        (CX)(SI*2), Y1
+	PREFETCHT0     2432(DX)
 	VMOVSLDUP      128(DX), Y2
 	VMOVSHDUP      128(DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
@@ -5932,6 +6047,7 @@ l227:
 	VFMADDSUB231PS Y1, Y2, Y3
 	IMUL3Q         $0x0b, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     3008(DX)
 	VMOVSLDUP      704(DX), Y2
 	VMOVSHDUP      704(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -5942,6 +6058,7 @@ l227:
 	VMOVUPS        Y1, 32(R9)
 	VMOVUPS        Y2, 320(R9)
 	VMOVUPS        (CX)(SI*4), Y1
+	PREFETCHT0     2560(DX)
 	VMOVSLDUP      256(DX), Y2
 	VMOVSHDUP      256(DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
@@ -5949,6 +6066,7 @@ l227:
 	VFMADDSUB231PS Y1, Y2, Y3
 	IMUL3Q         $0x0d, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     3136(DX)
 	VMOVSLDUP      832(DX), Y2
 	VMOVSHDUP      832(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -5960,6 +6078,7 @@ l227:
 	VMOVUPS        Y2, 352(R9)
 	IMUL3Q         $0x06, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     2688(DX)
 	VMOVSLDUP      384(DX), Y2
 	VMOVSHDUP      384(DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
@@ -5967,6 +6086,7 @@ l227:
 	VFMADDSUB231PS Y1, Y2, Y3
 	IMUL3Q         $0x0f, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     3264(DX)
 	VMOVSLDUP      960(DX), Y2
 	VMOVSHDUP      960(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -5977,6 +6097,7 @@ l227:
 	VMOVUPS        Y1, 96(R9)
 	VMOVUPS        Y2, 384(R9)
 	VMOVUPS        (CX)(SI*8), Y1
+	PREFETCHT0     2816(DX)
 	VMOVSLDUP      512(DX), Y2
 	VMOVSHDUP      512(DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
@@ -5984,6 +6105,7 @@ l227:
 	VFMADDSUB231PS Y1, Y2, Y3
 	IMUL3Q         $0x11, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     3392(DX)
 	VMOVSLDUP      1088(DX), Y2
 	VMOVSHDUP      1088(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -5995,12 +6117,14 @@ l227:
 	VMOVUPS        Y2, 416(R9)
 	IMUL3Q         $0x0a, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     2944(DX)
 	VMOVSLDUP      640(DX), Y2
 	VMOVSHDUP      640(DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
 	VMULPS         Y3, Y4, Y3
 	VFMADDSUB231PS Y1, Y2, Y3
 	VMOVUPS        (CX)(SI*1), Y1
+	PREFETCHT0     2368(DX)
 	VMOVSLDUP      64(DX), Y2
 	VMOVSHDUP      64(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -6012,6 +6136,7 @@ l227:
 	VMOVUPS        Y2, 448(R9)
 	IMUL3Q         $0x0c, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     3072(DX)
 	VMOVSLDUP      768(DX), Y2
 	VMOVSHDUP      768(DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
@@ -6019,6 +6144,7 @@ l227:
 	VFMADDSUB231PS Y1, Y2, Y3
 	IMUL3Q         $0x03, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     2496(DX)
 	VMOVSLDUP      192(DX), Y2
 	VMOVSHDUP      192(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -6030,6 +6156,7 @@ l227:
 	VMOVUPS        Y2, 480(R9)
 	IMUL3Q         $0x0e, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     3200(DX)
 	VMOVSLDUP      896(DX), Y2
 	VMOVSHDUP      896(DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
@@ -6037,6 +6164,7 @@ l227:
 	VFMADDSUB231PS Y1, Y2, Y3
 	IMUL3Q         $0x05, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     2624(DX)
 	VMOVSLDUP      320(DX), Y2
 	VMOVSHDUP      320(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -6048,6 +6176,7 @@ l227:
 	VMOVUPS        Y2, 512(R9)
 	IMUL3Q         $0x10, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     3328(DX)
 	VMOVSLDUP      1024(DX), Y2
 	VMOVSHDUP      1024(DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
@@ -6055,6 +6184,7 @@ l227:
 	VFMADDSUB231PS Y1, Y2, Y3
 	IMUL3Q         $0x07, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     2752(DX)
 	VMOVSLDUP      448(DX), Y2
 	VMOVSHDUP      448(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -6885,7 +7015,7 @@ l236:
 	RET
 
 // func radix20AVX2(dst []Vector, src []Vector, weights []Vector, blocks int, stride int, add bool)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·radix20AVX2(SB), $672-89
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
@@ -6916,6 +7046,7 @@ l249:
 
 l251:
 	VMOVUPS        (CX), Y1
+	PREFETCHT0     2560(DX)
 	VMOVSLDUP      (DX), Y2
 	VMOVSHDUP      (DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
@@ -6923,6 +7054,7 @@ l251:
 	VFMADDSUB231PS Y1, Y2, Y3
 	IMUL3Q         $0x05, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     2880(DX)
 	VMOVSLDUP      320(DX), Y2
 	VMOVSHDUP      320(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -6930,6 +7062,7 @@ l251:
 	VFMADDSUB231PS Y1, Y2, Y4
 	IMUL3Q         $0x0a, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     3200(DX)
 	VMOVSLDUP      640(DX), Y2
 	VMOVSHDUP      640(DX), Y5
 	VPERMILPS      $0xb1, Y1, Y6
@@ -6937,6 +7070,7 @@ l251:
 	VFMADDSUB231PS Y1, Y2, Y5
 	IMUL3Q         $0x0f, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     3520(DX)
 	VMOVSLDUP      960(DX), Y2
 	VMOVSHDUP      960(DX), Y6
 	VPERMILPS      $0xb1, Y1, Y7
@@ -6957,6 +7091,7 @@ l251:
 	VMOVUPS        Y1, 320(R9)
 	VMOVUPS        Y2, 480(R9)
 	VMOVUPS        (CX)(SI*4), Y1
+	PREFETCHT0     2816(DX)
 	VMOVSLDUP      256(DX), Y2
 	VMOVSHDUP      256(DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
@@ -6964,6 +7099,7 @@ l251:
 	VFMADDSUB231PS Y1, Y2, Y3
 	IMUL3Q         $0x09, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     3136(DX)
 	VMOVSLDUP      576(DX), Y2
 	VMOVSHDUP      576(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -6971,6 +7107,7 @@ l251:
 	VFMADDSUB231PS Y1, Y2, Y4
 	IMUL3Q         $0x0e, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     3456(DX)
 	VMOVSLDUP      896(DX), Y2
 	VMOVSHDUP      896(DX), Y5
 	VPERMILPS      $0xb1, Y1, Y6
@@ -6978,6 +7115,7 @@ l251:
 	VFMADDSUB231PS Y1, Y2, Y5
 	IMUL3Q         $0x13, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     3776(DX)
 	VMOVSLDUP      1216(DX), Y2
 	VMOVSHDUP      1216(DX), Y6
 	VPERMILPS      $0xb1, Y1, Y7
@@ -6998,6 +7136,7 @@ l251:
 	VMOVUPS        Y1, 352(R9)
 	VMOVUPS        Y2, 512(R9)
 	VMOVUPS        (CX)(SI*8), Y1
+	PREFETCHT0     3072(DX)
 	VMOVSLDUP      512(DX), Y2
 	VMOVSHDUP      512(DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
@@ -7005,6 +7144,7 @@ l251:
 	VFMADDSUB231PS Y1, Y2, Y3
 	IMUL3Q         $0x0d, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     3392(DX)
 	VMOVSLDUP      832(DX), Y2
 	VMOVSHDUP      832(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -7012,6 +7152,7 @@ l251:
 	VFMADDSUB231PS Y1, Y2, Y4
 	IMUL3Q         $0x12, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     3712(DX)
 	VMOVSLDUP      1152(DX), Y2
 	VMOVSHDUP      1152(DX), Y5
 	VPERMILPS      $0xb1, Y1, Y6
@@ -7019,6 +7160,7 @@ l251:
 	VFMADDSUB231PS Y1, Y2, Y5
 	IMUL3Q         $0x03, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     2752(DX)
 	VMOVSLDUP      192(DX), Y2
 	VMOVSHDUP      192(DX), Y6
 	VPERMILPS      $0xb1, Y1, Y7
@@ -7040,6 +7182,7 @@ l251:
 	VMOVUPS        Y2, 544(R9)
 	IMUL3Q         $0x0c, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     3328(DX)
 	VMOVSLDUP      768(DX), Y2
 	VMOVSHDUP      768(DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
@@ -7047,12 +7190,14 @@ l251:
 	VFMADDSUB231PS Y1, Y2, Y3
 	IMUL3Q         $0x11, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     3648(DX)
 	VMOVSLDUP      1088(DX), Y2
 	VMOVSHDUP      1088(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
 	VMULPS         Y4, Y5, Y4
 	VFMADDSUB231PS Y1, Y2, Y4
 	VMOVUPS        (CX)(SI*2), Y1
+	PREFETCHT0     2688(DX)
 	VMOVSLDUP      128(DX), Y2
 	VMOVSHDUP      128(DX), Y5
 	VPERMILPS      $0xb1, Y1, Y6
@@ -7060,6 +7205,7 @@ l251:
 	VFMADDSUB231PS Y1, Y2, Y5
 	IMUL3Q         $0x07, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     3008(DX)
 	VMOVSLDUP      448(DX), Y2
 	VMOVSHDUP      448(DX), Y6
 	VPERMILPS      $0xb1, Y1, Y7
@@ -7081,12 +7227,14 @@ l251:
 	VMOVUPS        Y2, 576(R9)
 	IMUL3Q         $0x10, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     3584(DX)
 	VMOVSLDUP      1024(DX), Y2
 	VMOVSHDUP      1024(DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
 	VMULPS         Y3, Y4, Y3
 	VFMADDSUB231PS Y1, Y2, Y3
 	VMOVUPS        (CX)(SI*1), Y1
+	PREFETCHT0     2624(DX)
 	VMOVSLDUP      64(DX), Y2
 	VMOVSHDUP      64(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -7094,6 +7242,7 @@ l251:
 	VFMADDSUB231PS Y1, Y2, Y4
 	IMUL3Q         $0x06, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     2944(DX)
 	VMOVSLDUP      384(DX), Y2
 	VMOVSHDUP      384(DX), Y5
 	VPERMILPS      $0xb1, Y1, Y6
@@ -7101,6 +7250,7 @@ l251:
 	VFMADDSUB231PS Y1, Y2, Y5
 	IMUL3Q         $0x0b, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     3264(DX)
 	VMOVSLDUP      704(DX), Y2
 	VMOVSHDUP      704(DX), Y6
 	VPERMILPS      $0xb1, Y1, Y7
@@ -7881,7 +8031,7 @@ l258:
 	RET
 
 // func radix24AVX2(dst []Vector, src []Vector, weights []Vector, blocks int, stride int, add bool)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·radix24AVX2(SB), $800-89
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
@@ -7912,12 +8062,14 @@ l269:
 
 l271:
 	VMOVUPS        (CX), Y1
+	PREFETCHT0     3072(DX)
 	VMOVSLDUP      (DX), Y2
 	VMOVSHDUP      (DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
 	VMULPS         Y3, Y4, Y3
 	VFMADDSUB231PS Y1, Y2, Y3
 	VMOVUPS        (CX)(SI*8), Y1
+	PREFETCHT0     3584(DX)
 	VMOVSLDUP      512(DX), Y2
 	VMOVSHDUP      512(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -7925,6 +8077,7 @@ l271:
 	VFMADDSUB231PS Y1, Y2, Y4
 	IMUL3Q         $0x10, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     4096(DX)
 	VMOVSLDUP      1024(DX), Y2
 	VMOVSHDUP      1024(DX), Y5
 	VPERMILPS      $0xb1, Y1, Y6
@@ -7947,6 +8100,7 @@ l271:
 	VMOVUPS        Y3, 512(R9)
 	IMUL3Q         $0x03, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     3264(DX)
 	VMOVSLDUP      192(DX), Y2
 	VMOVSHDUP      192(DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
@@ -7954,6 +8108,7 @@ l271:
 	VFMADDSUB231PS Y1, Y2, Y3
 	IMUL3Q         $0x0b, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     3776(DX)
 	VMOVSLDUP      704(DX), Y2
 	VMOVSHDUP      704(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -7961,6 +8116,7 @@ l271:
 	VFMADDSUB231PS Y1, Y2, Y4
 	IMUL3Q         $0x13, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     4288(DX)
 	VMOVSLDUP      1216(DX), Y2
 	VMOVSHDUP      1216(DX), Y5
 	VPERMILPS      $0xb1, Y1, Y6
@@ -7983,6 +8139,7 @@ l271:
 	VMOVUPS        Y3, 544(R9)
 	IMUL3Q         $0x06, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     3456(DX)
 	VMOVSLDUP      384(DX), Y2
 	VMOVSHDUP      384(DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
@@ -7990,6 +8147,7 @@ l271:
 	VFMADDSUB231PS Y1, Y2, Y3
 	IMUL3Q         $0x0e, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     3968(DX)
 	VMOVSLDUP      896(DX), Y2
 	VMOVSHDUP      896(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -7997,6 +8155,7 @@ l271:
 	VFMADDSUB231PS Y1, Y2, Y4
 	IMUL3Q         $0x16, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     4480(DX)
 	VMOVSLDUP      1408(DX), Y2
 	VMOVSHDUP      1408(DX), Y5
 	VPERMILPS      $0xb1, Y1, Y6
@@ -8019,6 +8178,7 @@ l271:
 	VMOVUPS        Y3, 576(R9)
 	IMUL3Q         $0x09, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     3648(DX)
 	VMOVSLDUP      576(DX), Y2
 	VMOVSHDUP      576(DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
@@ -8026,12 +8186,14 @@ l271:
 	VFMADDSUB231PS Y1, Y2, Y3
 	IMUL3Q         $0x11, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     4160(DX)
 	VMOVSLDUP      1088(DX), Y2
 	VMOVSHDUP      1088(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
 	VMULPS         Y4, Y5, Y4
 	VFMADDSUB231PS Y1, Y2, Y4
 	VMOVUPS        (CX)(SI*1), Y1
+	PREFETCHT0     3136(DX)
 	VMOVSLDUP      64(DX), Y2
 	VMOVSHDUP      64(DX), Y5
 	VPERMILPS      $0xb1, Y1, Y6
@@ -8054,6 +8216,7 @@ l271:
 	VMOVUPS        Y3, 608(R9)
 	IMUL3Q         $0x0c, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     3840(DX)
 	VMOVSLDUP      768(DX), Y2
 	VMOVSHDUP      768(DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
@@ -8061,12 +8224,14 @@ l271:
 	VFMADDSUB231PS Y1, Y2, Y3
 	IMUL3Q         $0x14, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     4352(DX)
 	VMOVSLDUP      1280(DX), Y2
 	VMOVSHDUP      1280(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
 	VMULPS         Y4, Y5, Y4
 	VFMADDSUB231PS Y1, Y2, Y4
 	VMOVUPS        (CX)(SI*4), Y1
+	PREFETCHT0     3328(DX)
 	VMOVSLDUP      256(DX), Y2
 	VMOVSHDUP      256(DX), Y5
 	VPERMILPS      $0xb1, Y1, Y6
@@ -8089,6 +8254,7 @@ l271:
 	VMOVUPS        Y3, 640(R9)
 	IMUL3Q         $0x0f, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     4032(DX)
 	VMOVSLDUP      960(DX), Y2
 	VMOVSHDUP      960(DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
@@ -8096,6 +8262,7 @@ l271:
 	VFMADDSUB231PS Y1, Y2, Y3
 	IMUL3Q         $0x17, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     4544(DX)
 	VMOVSLDUP      1472(DX), Y2
 	VMOVSHDUP      1472(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -8103,6 +8270,7 @@ l271:
 	VFMADDSUB231PS Y1, Y2, Y4
 	IMUL3Q         $0x07, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     3520(DX)
 	VMOVSLDUP      448(DX), Y2
 	VMOVSHDUP      448(DX), Y5
 	VPERMILPS      $0xb1, Y1, Y6
@@ -8125,12 +8293,14 @@ l271:
 	VMOVUPS        Y3, 672(R9)
 	IMUL3Q         $0x12, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     4224(DX)
 	VMOVSLDUP      1152(DX), Y2
 	VMOVSHDUP      1152(DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
 	VMULPS         Y3, Y4, Y3
 	VFMADDSUB231PS Y1, Y2, Y3
 	VMOVUPS        (CX)(SI*2), Y1
+	PREFETCHT0     3200(DX)
 	VMOVSLDUP      128(DX), Y2
 	VMOVSHDUP      128(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -8138,6 +8308,7 @@ l271:
 	VFMADDSUB231PS Y1, Y2, Y4
 	IMUL3Q         $0x0a, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     3712(DX)
 	VMOVSLDUP      640(DX), Y2
 	VMOVSHDUP      640(DX), Y5
 	VPERMILPS      $0xb1, Y1, Y6
@@ -8160,6 +8331,7 @@ l271:
 	VMOVUPS        Y3, 704(R9)
 	IMUL3Q         $0x15, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     4416(DX)
 	VMOVSLDUP      1344(DX), Y2
 	VMOVSHDUP      1344(DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
@@ -8167,6 +8339,7 @@ l271:
 	VFMADDSUB231PS Y1, Y2, Y3
 	IMUL3Q         $0x05, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     3392(DX)
 	VMOVSLDUP      320(DX), Y2
 	VMOVSHDUP      320(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -8174,6 +8347,7 @@ l271:
 	VFMADDSUB231PS Y1, Y2, Y4
 	IMUL3Q         $0x0d, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     3904(DX)
 	VMOVSLDUP      832(DX), Y2
 	VMOVSHDUP      832(DX), Y5
 	VPERMILPS      $0xb1, Y1, Y6
@@ -9073,7 +9247,7 @@ l280:
 	RET
 
 // func radix32AVX2(dst []Vector, src []Vector, weights []Vector, blocks int, stride int, add bool)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·radix32AVX2(SB), $1056-89
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
@@ -9104,12 +9278,14 @@ l293:
 
 l295:
 	VMOVUPS        (CX), Y1
+	PREFETCHT0     4096(DX)
 	VMOVSLDUP      (DX), Y2
 	VMOVSHDUP      (DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
 	VMULPS         Y3, Y4, Y3
 	VFMADDSUB231PS Y1, Y2, Y3
 	VMOVUPS        (CX)(SI*8), Y1
+	PREFETCHT0     4608(DX)
 	VMOVSLDUP      512(DX), Y2
 	VMOVSHDUP      512(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -9117,6 +9293,7 @@ l295:
 	VFMADDSUB231PS Y1, Y2, Y4
 	IMUL3Q         $0x10, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     5120(DX)
 	VMOVSLDUP      1024(DX), Y2
 	VMOVSHDUP      1024(DX), Y5
 	VPERMILPS      $0xb1, Y1, Y6
@@ -9124,6 +9301,7 @@ l295:
 	VFMADDSUB231PS Y1, Y2, Y5
 	IMUL3Q         $0x18, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     5632(DX)
 	VMOVSLDUP      1536(DX), Y2
 	VMOVSHDUP      1536(DX), Y6
 	VPERMILPS      $0xb1, Y1, Y7
@@ -9144,6 +9322,7 @@ l295:
 	VMOVUPS        Y1, 512(R9)
 	VMOVUPS        Y2, 768(R9)
 	VMOVUPS        (CX)(SI*1), Y1
+	PREFETCHT0     4160(DX)
 	VMOVSLDUP      64(DX), Y2
 	VMOVSHDUP      64(DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
@@ -9151,6 +9330,7 @@ l295:
 	VFMADDSUB231PS Y1, Y2, Y3
 	IMUL3Q         $0x09, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     4672(DX)
 	VMOVSLDUP      576(DX), Y2
 	VMOVSHDUP      576(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -9158,6 +9338,7 @@ l295:
 	VFMADDSUB231PS Y1, Y2, Y4
 	IMUL3Q         $0x11, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     5184(DX)
 	VMOVSLDUP      1088(DX), Y2
 	VMOVSHDUP      1088(DX), Y5
 	VPERMILPS      $0xb1, Y1, Y6
@@ -9165,6 +9346,7 @@ l295:
 	VFMADDSUB231PS Y1, Y2, Y5
 	IMUL3Q         $0x19, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     5696(DX)
 	VMOVSLDUP      1600(DX), Y2
 	VMOVSHDUP      1600(DX), Y6
 	VPERMILPS      $0xb1, Y1, Y7
@@ -9200,6 +9382,7 @@ l295:
 	VFMADDSUB231PS Y2, Y1, Y3
 	VMOVUPS        Y3, 800(R9)
 	VMOVUPS        (CX)(SI*2), Y1
+	PREFETCHT0     4224(DX)
 	VMOVSLDUP      128(DX), Y2
 	VMOVSHDUP      128(DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
@@ -9207,6 +9390,7 @@ l295:
 	VFMADDSUB231PS Y1, Y2, Y3
 	IMUL3Q         $0x0a, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     4736(DX)
 	VMOVSLDUP      640(DX), Y2
 	VMOVSHDUP      640(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -9214,6 +9398,7 @@ l295:
 	VFMADDSUB231PS Y1, Y2, Y4
 	IMUL3Q         $0x12, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     5248(DX)
 	VMOVSLDUP      1152(DX), Y2
 	VMOVSHDUP      1152(DX), Y5
 	VPERMILPS      $0xb1, Y1, Y6
@@ -9221,6 +9406,7 @@ l295:
 	VFMADDSUB231PS Y1, Y2, Y5
 	IMUL3Q         $0x1a, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     5760(DX)
 	VMOVSLDUP      1664(DX), Y2
 	VMOVSHDUP      1664(DX), Y6
 	VPERMILPS      $0xb1, Y1, Y7
@@ -9257,6 +9443,7 @@ l295:
 	VMOVUPS        Y3, 832(R9)
 	IMUL3Q         $0x03, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     4288(DX)
 	VMOVSLDUP      192(DX), Y2
 	VMOVSHDUP      192(DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
@@ -9264,6 +9451,7 @@ l295:
 	VFMADDSUB231PS Y1, Y2, Y3
 	IMUL3Q         $0x0b, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     4800(DX)
 	VMOVSLDUP      704(DX), Y2
 	VMOVSHDUP      704(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -9271,6 +9459,7 @@ l295:
 	VFMADDSUB231PS Y1, Y2, Y4
 	IMUL3Q         $0x13, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     5312(DX)
 	VMOVSLDUP      1216(DX), Y2
 	VMOVSHDUP      1216(DX), Y5
 	VPERMILPS      $0xb1, Y1, Y6
@@ -9278,6 +9467,7 @@ l295:
 	VFMADDSUB231PS Y1, Y2, Y5
 	IMUL3Q         $0x1b, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     5824(DX)
 	VMOVSLDUP      1728(DX), Y2
 	VMOVSHDUP      1728(DX), Y6
 	VPERMILPS      $0xb1, Y1, Y7
@@ -9313,6 +9503,7 @@ l295:
 	VFMADDSUB231PS Y2, Y1, Y3
 	VMOVUPS        Y3, 864(R9)
 	VMOVUPS        (CX)(SI*4), Y1
+	PREFETCHT0     4352(DX)
 	VMOVSLDUP      256(DX), Y2
 	VMOVSHDUP      256(DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
@@ -9320,6 +9511,7 @@ l295:
 	VFMADDSUB231PS Y1, Y2, Y3
 	IMUL3Q         $0x0c, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     4864(DX)
 	VMOVSLDUP      768(DX), Y2
 	VMOVSHDUP      768(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -9327,6 +9519,7 @@ l295:
 	VFMADDSUB231PS Y1, Y2, Y4
 	IMUL3Q         $0x14, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     5376(DX)
 	VMOVSLDUP      1280(DX), Y2
 	VMOVSHDUP      1280(DX), Y5
 	VPERMILPS      $0xb1, Y1, Y6
@@ -9334,6 +9527,7 @@ l295:
 	VFMADDSUB231PS Y1, Y2, Y5
 	IMUL3Q         $0x1c, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     5888(DX)
 	VMOVSLDUP      1792(DX), Y2
 	VMOVSHDUP      1792(DX), Y6
 	VPERMILPS      $0xb1, Y1, Y7
@@ -9367,6 +9561,7 @@ l295:
 	VMOVUPS        Y3, 896(R9)
 	IMUL3Q         $0x05, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     4416(DX)
 	VMOVSLDUP      320(DX), Y2
 	VMOVSHDUP      320(DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
@@ -9374,6 +9569,7 @@ l295:
 	VFMADDSUB231PS Y1, Y2, Y3
 	IMUL3Q         $0x0d, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     4928(DX)
 	VMOVSLDUP      832(DX), Y2
 	VMOVSHDUP      832(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -9381,6 +9577,7 @@ l295:
 	VFMADDSUB231PS Y1, Y2, Y4
 	IMUL3Q         $0x15, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     5440(DX)
 	VMOVSLDUP      1344(DX), Y2
 	VMOVSHDUP      1344(DX), Y5
 	VPERMILPS      $0xb1, Y1, Y6
@@ -9388,6 +9585,7 @@ l295:
 	VFMADDSUB231PS Y1, Y2, Y5
 	IMUL3Q         $0x1d, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     5952(DX)
 	VMOVSLDUP      1856(DX), Y2
 	VMOVSHDUP      1856(DX), Y6
 	VPERMILPS      $0xb1, Y1, Y7
@@ -9424,6 +9622,7 @@ l295:
 	VMOVUPS        Y3, 928(R9)
 	IMUL3Q         $0x06, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     4480(DX)
 	VMOVSLDUP      384(DX), Y2
 	VMOVSHDUP      384(DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
@@ -9431,6 +9630,7 @@ l295:
 	VFMADDSUB231PS Y1, Y2, Y3
 	IMUL3Q         $0x0e, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     4992(DX)
 	VMOVSLDUP      896(DX), Y2
 	VMOVSHDUP      896(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -9438,6 +9638,7 @@ l295:
 	VFMADDSUB231PS Y1, Y2, Y4
 	IMUL3Q         $0x16, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     5504(DX)
 	VMOVSLDUP      1408(DX), Y2
 	VMOVSHDUP      1408(DX), Y5
 	VPERMILPS      $0xb1, Y1, Y6
@@ -9445,6 +9646,7 @@ l295:
 	VFMADDSUB231PS Y1, Y2, Y5
 	IMUL3Q         $0x1e, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     6016(DX)
 	VMOVSLDUP      1920(DX), Y2
 	VMOVSHDUP      1920(DX), Y6
 	VPERMILPS      $0xb1, Y1, Y7
@@ -9481,6 +9683,7 @@ l295:
 	VMOVUPS        Y3, 960(R9)
 	IMUL3Q         $0x07, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     4544(DX)
 	VMOVSLDUP      448(DX), Y2
 	VMOVSHDUP      448(DX), Y3
 	VPERMILPS      $0xb1, Y1, Y4
@@ -9488,6 +9691,7 @@ l295:
 	VFMADDSUB231PS Y1, Y2, Y3
 	IMUL3Q         $0x0f, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     5056(DX)
 	VMOVSLDUP      960(DX), Y2
 	VMOVSHDUP      960(DX), Y4
 	VPERMILPS      $0xb1, Y1, Y5
@@ -9495,6 +9699,7 @@ l295:
 	VFMADDSUB231PS Y1, Y2, Y4
 	IMUL3Q         $0x17, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     5568(DX)
 	VMOVSLDUP      1472(DX), Y2
 	VMOVSHDUP      1472(DX), Y5
 	VPERMILPS      $0xb1, Y1, Y6
@@ -9502,6 +9707,7 @@ l295:
 	VFMADDSUB231PS Y1, Y2, Y5
 	IMUL3Q         $0x1f, SI, R12
 	VMOVUPS        (CX)(R12*1), Y1
+	PREFETCHT0     6080(DX)
 	VMOVSLDUP      1984(DX), Y2
 	VMOVSHDUP      1984(DX), Y6
 	VPERMILPS      $0xb1, Y1, Y7
@@ -12206,7 +12412,7 @@ l417:
 	RET
 
 // func radix1AVX512(dst []Vector, src []Vector, weights []Vector, blocks int, stride int, add bool)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·radix1AVX512(SB), $0-89
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
@@ -12230,6 +12436,7 @@ l418:
 
 l420:
 	VMOVUPS        (CX), Z0
+	PREFETCHT0     128(DX)
 	VMOVSLDUP      (DX), Z1
 	VMOVSHDUP      (DX), Z2
 	VPERMILPS      $0xb1, Z0, Z3
@@ -12314,7 +12521,7 @@ l424:
 	RET
 
 // func radix2AVX512(dst []Vector, src []Vector, weights []Vector, blocks int, stride int, add bool)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·radix2AVX512(SB), $0-89
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
@@ -12338,12 +12545,14 @@ l428:
 
 l430:
 	VMOVUPS        (CX), Z0
+	PREFETCHT0     256(DX)
 	VMOVSLDUP      (DX), Z1
 	VMOVSHDUP      (DX), Z2
 	VPERMILPS      $0xb1, Z0, Z3
 	VMULPS         Z2, Z3, Z2
 	VFMADDSUB231PS Z0, Z1, Z2
 	VMOVUPS        (CX)(SI*1), Z0
+	PREFETCHT0     320(DX)
 	VMOVSLDUP      64(DX), Z1
 	VMOVSHDUP      64(DX), Z3
 	VPERMILPS      $0xb1, Z0, Z4
@@ -12442,7 +12651,7 @@ l434:
 	RET
 
 // func radix3AVX512(dst []Vector, src []Vector, weights []Vector, blocks int, stride int, add bool)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·radix3AVX512(SB), $0-89
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
@@ -12466,18 +12675,21 @@ l438:
 
 l440:
 	VMOVUPS        (CX), Z1
+	PREFETCHT0     384(DX)
 	VMOVSLDUP      (DX), Z2
 	VMOVSHDUP      (DX), Z3
 	VPERMILPS      $0xb1, Z1, Z4
 	VMULPS         Z3, Z4, Z3
 	VFMADDSUB231PS Z1, Z2, Z3
 	VMOVUPS        (CX)(SI*1), Z1
+	PREFETCHT0     448(DX)
 	VMOVSLDUP      64(DX), Z2
 	VMOVSHDUP      64(DX), Z4
 	VPERMILPS      $0xb1, Z1, Z5
 	VMULPS         Z4, Z5, Z4
 	VFMADDSUB231PS Z1, Z2, Z4
 	VMOVUPS        (CX)(SI*2), Z1
+	PREFETCHT0     512(DX)
 	VMOVSLDUP      128(DX), Z2
 	VMOVSHDUP      128(DX), Z5
 	VPERMILPS      $0xb1, Z1, Z6
@@ -12606,7 +12818,7 @@ l444:
 	RET
 
 // func radix4AVX512(dst []Vector, src []Vector, weights []Vector, blocks int, stride int, add bool)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·radix4AVX512(SB), $0-89
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
@@ -12630,18 +12842,21 @@ l448:
 
 l450:
 	VMOVUPS        (CX), Z1
+	PREFETCHT0     512(DX)
 	VMOVSLDUP      (DX), Z2
 	VMOVSHDUP      (DX), Z3
 	VPERMILPS      $0xb1, Z1, Z4
 	VMULPS         Z3, Z4, Z3
 	VFMADDSUB231PS Z1, Z2, Z3
 	VMOVUPS        (CX)(SI*1), Z1
+	PREFETCHT0     576(DX)
 	VMOVSLDUP      64(DX), Z2
 	VMOVSHDUP      64(DX), Z4
 	VPERMILPS      $0xb1, Z1, Z5
 	VMULPS         Z4, Z5, Z4
 	VFMADDSUB231PS Z1, Z2, Z4
 	VMOVUPS        (CX)(SI*2), Z1
+	PREFETCHT0     640(DX)
 	VMOVSLDUP      128(DX), Z2
 	VMOVSHDUP      128(DX), Z5
 	VPERMILPS      $0xb1, Z1, Z6
@@ -12649,6 +12864,7 @@ l450:
 	VFMADDSUB231PS Z1, Z2, Z5
 	IMUL3Q         $0x03, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     704(DX)
 	VMOVSLDUP      192(DX), Z2
 	VMOVSHDUP      192(DX), Z6
 	VPERMILPS      $0xb1, Z1, Z7
@@ -12788,7 +13004,7 @@ l454:
 	RET
 
 // func radix5AVX512(dst []Vector, src []Vector, weights []Vector, blocks int, stride int, add bool)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·radix5AVX512(SB), $0-89
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
@@ -12812,18 +13028,21 @@ l458:
 
 l460:
 	VMOVUPS        (CX), Z1
+	PREFETCHT0     640(DX)
 	VMOVSLDUP      (DX), Z2
 	VMOVSHDUP      (DX), Z3
 	VPERMILPS      $0xb1, Z1, Z4
 	VMULPS         Z3, Z4, Z3
 	VFMADDSUB231PS Z1, Z2, Z3
 	VMOVUPS        (CX)(SI*1), Z1
+	PREFETCHT0     704(DX)
 	VMOVSLDUP      64(DX), Z2
 	VMOVSHDUP      64(DX), Z4
 	VPERMILPS      $0xb1, Z1, Z5
 	VMULPS         Z4, Z5, Z4
 	VFMADDSUB231PS Z1, Z2, Z4
 	VMOVUPS        (CX)(SI*2), Z1
+	PREFETCHT0     768(DX)
 	VMOVSLDUP      128(DX), Z2
 	VMOVSHDUP      128(DX), Z5
 	VPERMILPS      $0xb1, Z1, Z6
@@ -12831,12 +13050,14 @@ l460:
 	VFMADDSUB231PS Z1, Z2, Z5
 	IMUL3Q         $0x03, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     832(DX)
 	VMOVSLDUP      192(DX), Z2
 	VMOVSHDUP      192(DX), Z6
 	VPERMILPS      $0xb1, Z1, Z7
 	VMULPS         Z6, Z7, Z6
 	VFMADDSUB231PS Z1, Z2, Z6
 	VMOVUPS        (CX)(SI*4), Z1
+	PREFETCHT0     896(DX)
 	VMOVSLDUP      256(DX), Z2
 	VMOVSHDUP      256(DX), Z7
 	VPERMILPS      $0xb1, Z1, Z8
@@ -13030,7 +13251,7 @@ l464:
 	RET
 
 // func radix6AVX512(dst []Vector, src []Vector, weights []Vector, blocks int, stride int, add bool)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·radix6AVX512(SB), $0-89
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
@@ -13054,6 +13275,7 @@ l468:
 
 l470:
 	VMOVUPS        (CX), Z1
+	PREFETCHT0     768(DX)
 	VMOVSLDUP      (DX), Z2
 	VMOVSHDUP      (DX), Z3
 	VPERMILPS      $0xb1, Z1, Z4
@@ -13061,6 +13283,7 @@ l470:
 	VFMADDSUB231PS Z1, Z2, Z3
 	IMUL3Q         $0x03, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     960(DX)
 	VMOVSLDUP      192(DX), Z2
 	VMOVSHDUP      192(DX), Z4
 	VPERMILPS      $0xb1, Z1, Z5
@@ -13069,6 +13292,7 @@ l470:
 	VADDPS         Z4, Z3, Z1
 	VSUBPS         Z4, Z3, Z2
 	VMOVUPS        (CX)(SI*2), Z3
+	PREFETCHT0     896(DX)
 	VMOVSLDUP      128(DX), Z4
 	VMOVSHDUP      128(DX), Z5
 	VPERMILPS      $0xb1, Z3, Z6
@@ -13076,6 +13300,7 @@ l470:
 	VFMADDSUB231PS Z3, Z4, Z5
 	IMUL3Q         $0x05, SI, R10
 	VMOVUPS        (CX)(R10*1), Z3
+	PREFETCHT0     1088(DX)
 	VMOVSLDUP      320(DX), Z4
 	VMOVSHDUP      320(DX), Z6
 	VPERMILPS      $0xb1, Z3, Z7
@@ -13084,12 +13309,14 @@ l470:
 	VADDPS         Z6, Z5, Z3
 	VSUBPS         Z6, Z5, Z4
 	VMOVUPS        (CX)(SI*4), Z5
+	PREFETCHT0     1024(DX)
 	VMOVSLDUP      256(DX), Z6
 	VMOVSHDUP      256(DX), Z7
 	VPERMILPS      $0xb1, Z5, Z8
 	VMULPS         Z7, Z8, Z7
 	VFMADDSUB231PS Z5, Z6, Z7
 	VMOVUPS        (CX)(SI*1), Z5
+	PREFETCHT0     832(DX)
 	VMOVSLDUP      64(DX), Z6
 	VMOVSHDUP      64(DX), Z8
 	VPERMILPS      $0xb1, Z5, Z9
@@ -13298,7 +13525,7 @@ l475:
 	RET
 
 // func radix7AVX512(dst []Vector, src []Vector, weights []Vector, blocks int, stride int, add bool)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·radix7AVX512(SB), $0-89
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
@@ -13322,18 +13549,21 @@ l480:
 
 l482:
 	VMOVUPS        (CX), Z1
+	PREFETCHT0     896(DX)
 	VMOVSLDUP      (DX), Z2
 	VMOVSHDUP      (DX), Z3
 	VPERMILPS      $0xb1, Z1, Z4
 	VMULPS         Z3, Z4, Z3
 	VFMADDSUB231PS Z1, Z2, Z3
 	VMOVUPS        (CX)(SI*1), Z1
+	PREFETCHT0     960(DX)
 	VMOVSLDUP      64(DX), Z2
 	VMOVSHDUP      64(DX), Z4
 	VPERMILPS      $0xb1, Z1, Z5
 	VMULPS         Z4, Z5, Z4
 	VFMADDSUB231PS Z1, Z2, Z4
 	VMOVUPS        (CX)(SI*2), Z1
+	PREFETCHT0     1024(DX)
 	VMOVSLDUP      128(DX), Z2
 	VMOVSHDUP      128(DX), Z5
 	VPERMILPS      $0xb1, Z1, Z6
@@ -13341,12 +13571,14 @@ l482:
 	VFMADDSUB231PS Z1, Z2, Z5
 	IMUL3Q         $0x03, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     1088(DX)
 	VMOVSLDUP      192(DX), Z2
 	VMOVSHDUP      192(DX), Z6
 	VPERMILPS      $0xb1, Z1, Z7
 	VMULPS         Z6, Z7, Z6
 	VFMADDSUB231PS Z1, Z2, Z6
 	VMOVUPS        (CX)(SI*4), Z1
+	PREFETCHT0     1152(DX)
 	VMOVSLDUP      256(DX), Z2
 	VMOVSHDUP      256(DX), Z7
 	VPERMILPS      $0xb1, Z1, Z8
@@ -13354,6 +13586,7 @@ l482:
 	VFMADDSUB231PS Z1, Z2, Z7
 	IMUL3Q         $0x05, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     1216(DX)
 	VMOVSLDUP      320(DX), Z2
 	VMOVSHDUP      320(DX), Z8
 	VPERMILPS      $0xb1, Z1, Z9
@@ -13361,6 +13594,7 @@ l482:
 	VFMADDSUB231PS Z1, Z2, Z8
 	IMUL3Q         $0x06, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     1280(DX)
 	VMOVSLDUP      384(DX), Z2
 	VMOVSHDUP      384(DX), Z9
 	VPERMILPS      $0xb1, Z1, Z10
@@ -13640,7 +13874,7 @@ l486:
 	RET
 
 // func radix8AVX512(dst []Vector, src []Vector, weights []Vector, blocks int, stride int, add bool)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·radix8AVX512(SB), $0-89
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
@@ -13664,12 +13898,14 @@ l490:
 
 l492:
 	VMOVUPS        (CX), Z1
+	PREFETCHT0     1024(DX)
 	VMOVSLDUP      (DX), Z2
 	VMOVSHDUP      (DX), Z3
 	VPERMILPS      $0xb1, Z1, Z4
 	VMULPS         Z3, Z4, Z3
 	VFMADDSUB231PS Z1, Z2, Z3
 	VMOVUPS        (CX)(SI*4), Z1
+	PREFETCHT0     1280(DX)
 	VMOVSLDUP      256(DX), Z2
 	VMOVSHDUP      256(DX), Z4
 	VPERMILPS      $0xb1, Z1, Z5
@@ -13678,6 +13914,7 @@ l492:
 	VADDPS         Z4, Z3, Z1
 	VSUBPS         Z4, Z3, Z2
 	VMOVUPS        (CX)(SI*1), Z3
+	PREFETCHT0     1088(DX)
 	VMOVSLDUP      64(DX), Z4
 	VMOVSHDUP      64(DX), Z5
 	VPERMILPS      $0xb1, Z3, Z6
@@ -13685,6 +13922,7 @@ l492:
 	VFMADDSUB231PS Z3, Z4, Z5
 	IMUL3Q         $0x05, SI, R10
 	VMOVUPS        (CX)(R10*1), Z3
+	PREFETCHT0     1344(DX)
 	VMOVSLDUP      320(DX), Z4
 	VMOVSHDUP      320(DX), Z6
 	VPERMILPS      $0xb1, Z3, Z7
@@ -13698,6 +13936,7 @@ l492:
 	VMULPS         Z6, Z7, Z6
 	VFMADDSUB231PS Z4, Z5, Z6
 	VMOVUPS        (CX)(SI*2), Z4
+	PREFETCHT0     1152(DX)
 	VMOVSLDUP      128(DX), Z5
 	VMOVSHDUP      128(DX), Z7
 	VPERMILPS      $0xb1, Z4, Z8
@@ -13705,6 +13944,7 @@ l492:
 	VFMADDSUB231PS Z4, Z5, Z7
 	IMUL3Q         $0x06, SI, R10
 	VMOVUPS        (CX)(R10*1), Z4
+	PREFETCHT0     1408(DX)
 	VMOVSLDUP      384(DX), Z5
 	VMOVSHDUP      384(DX), Z8
 	VPERMILPS      $0xb1, Z4, Z9
@@ -13716,6 +13956,7 @@ l492:
 	VMULPS         Z0, Z5, Z5
 	IMUL3Q         $0x03, SI, R10
 	VMOVUPS        (CX)(R10*1), Z7
+	PREFETCHT0     1216(DX)
 	VMOVSLDUP      192(DX), Z8
 	VMOVSHDUP      192(DX), Z9
 	VPERMILPS      $0xb1, Z7, Z10
@@ -13723,6 +13964,7 @@ l492:
 	VFMADDSUB231PS Z7, Z8, Z9
 	IMUL3Q         $0x07, SI, R10
 	VMOVUPS        (CX)(R10*1), Z7
+	PREFETCHT0     1472(DX)
 	VMOVSLDUP      448(DX), Z8
 	VMOVSHDUP      448(DX), Z10
 	VPERMILPS      $0xb1, Z7, Z11
@@ -13972,7 +14214,7 @@ l497:
 	RET
 
 // func radix9AVX512(dst []Vector, src []Vector, weights []Vector, blocks int, stride int, add bool)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·radix9AVX512(SB), $0-89
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
@@ -13996,6 +14238,7 @@ l502:
 
 l504:
 	VMOVUPS        (CX), Z1
+	PREFETCHT0     1152(DX)
 	VMOVSLDUP      (DX), Z2
 	VMOVSHDUP      (DX), Z3
 	VPERMILPS      $0xb1, Z1, Z4
@@ -14003,6 +14246,7 @@ l504:
 	VFMADDSUB231PS Z1, Z2, Z3
 	IMUL3Q         $0x03, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     1344(DX)
 	VMOVSLDUP      192(DX), Z2
 	VMOVSHDUP      192(DX), Z4
 	VPERMILPS      $0xb1, Z1, Z5
@@ -14010,6 +14254,7 @@ l504:
 	VFMADDSUB231PS Z1, Z2, Z4
 	IMUL3Q         $0x06, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     1536(DX)
 	VMOVSLDUP      384(DX), Z2
 	VMOVSHDUP      384(DX), Z5
 	VPERMILPS      $0xb1, Z1, Z6
@@ -14028,12 +14273,14 @@ l504:
 	VFMADD231PS    Z1, Z0, Z2
 	VFNMADD231PS   Z1, Z0, Z3
 	VMOVUPS        (CX)(SI*1), Z1
+	PREFETCHT0     1216(DX)
 	VMOVSLDUP      64(DX), Z5
 	VMOVSHDUP      64(DX), Z6
 	VPERMILPS      $0xb1, Z1, Z7
 	VMULPS         Z6, Z7, Z6
 	VFMADDSUB231PS Z1, Z5, Z6
 	VMOVUPS        (CX)(SI*4), Z1
+	PREFETCHT0     1408(DX)
 	VMOVSLDUP      256(DX), Z5
 	VMOVSHDUP      256(DX), Z7
 	VPERMILPS      $0xb1, Z1, Z8
@@ -14041,6 +14288,7 @@ l504:
 	VFMADDSUB231PS Z1, Z5, Z7
 	IMUL3Q         $0x07, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     1600(DX)
 	VMOVSLDUP      448(DX), Z5
 	VMOVSHDUP      448(DX), Z8
 	VPERMILPS      $0xb1, Z1, Z9
@@ -14069,6 +14317,7 @@ l504:
 	VMULPS         Z5, Z9, Z5
 	VFMADDSUB231PS Z6, Z1, Z5
 	VMOVUPS        (CX)(SI*2), Z1
+	PREFETCHT0     1280(DX)
 	VMOVSLDUP      128(DX), Z6
 	VMOVSHDUP      128(DX), Z9
 	VPERMILPS      $0xb1, Z1, Z10
@@ -14076,12 +14325,14 @@ l504:
 	VFMADDSUB231PS Z1, Z6, Z9
 	IMUL3Q         $0x05, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     1472(DX)
 	VMOVSLDUP      320(DX), Z6
 	VMOVSHDUP      320(DX), Z10
 	VPERMILPS      $0xb1, Z1, Z11
 	VMULPS         Z10, Z11, Z10
 	VFMADDSUB231PS Z1, Z6, Z10
 	VMOVUPS        (CX)(SI*8), Z1
+	PREFETCHT0     1664(DX)
 	VMOVSLDUP      512(DX), Z6
 	VMOVSHDUP      512(DX), Z11
 	VPERMILPS      $0xb1, Z1, Z12
@@ -14432,7 +14683,7 @@ l510:
 	RET
 
 // func radix10AVX512(dst []Vector, src []Vector, weights []Vector, blocks int, stride int, add bool)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·radix10AVX512(SB), $0-89
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
@@ -14456,6 +14707,7 @@ l516:
 
 l518:
 	VMOVUPS        (CX), Z1
+	PREFETCHT0     1280(DX)
 	VMOVSLDUP      (DX), Z2
 	VMOVSHDUP      (DX), Z3
 	VPERMILPS      $0xb1, Z1, Z4
@@ -14463,6 +14715,7 @@ l518:
 	VFMADDSUB231PS Z1, Z2, Z3
 	IMUL3Q         $0x05, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     1600(DX)
 	VMOVSLDUP      320(DX), Z2
 	VMOVSHDUP      320(DX), Z4
 	VPERMILPS      $0xb1, Z1, Z5
@@ -14471,6 +14724,7 @@ l518:
 	VADDPS         Z4, Z3, Z1
 	VSUBPS         Z4, Z3, Z2
 	VMOVUPS        (CX)(SI*2), Z3
+	PREFETCHT0     1408(DX)
 	VMOVSLDUP      128(DX), Z4
 	VMOVSHDUP      128(DX), Z5
 	VPERMILPS      $0xb1, Z3, Z6
@@ -14478,6 +14732,7 @@ l518:
 	VFMADDSUB231PS Z3, Z4, Z5
 	IMUL3Q         $0x07, SI, R10
 	VMOVUPS        (CX)(R10*1), Z3
+	PREFETCHT0     1728(DX)
 	VMOVSLDUP      448(DX), Z4
 	VMOVSHDUP      448(DX), Z6
 	VPERMILPS      $0xb1, Z3, Z7
@@ -14486,6 +14741,7 @@ l518:
 	VADDPS         Z6, Z5, Z3
 	VSUBPS         Z6, Z5, Z4
 	VMOVUPS        (CX)(SI*4), Z5
+	PREFETCHT0     1536(DX)
 	VMOVSLDUP      256(DX), Z6
 	VMOVSHDUP      256(DX), Z7
 	VPERMILPS      $0xb1, Z5, Z8
@@ -14493,6 +14749,7 @@ l518:
 	VFMADDSUB231PS Z5, Z6, Z7
 	IMUL3Q         $0x09, SI, R10
 	VMOVUPS        (CX)(R10*1), Z5
+	PREFETCHT0     1856(DX)
 	VMOVSLDUP      576(DX), Z6
 	VMOVSHDUP      576(DX), Z8
 	VPERMILPS      $0xb1, Z5, Z9
@@ -14502,12 +14759,14 @@ l518:
 	VSUBPS         Z8, Z7, Z6
 	IMUL3Q         $0x06, SI, R10
 	VMOVUPS        (CX)(R10*1), Z7
+	PREFETCHT0     1664(DX)
 	VMOVSLDUP      384(DX), Z8
 	VMOVSHDUP      384(DX), Z9
 	VPERMILPS      $0xb1, Z7, Z10
 	VMULPS         Z9, Z10, Z9
 	VFMADDSUB231PS Z7, Z8, Z9
 	VMOVUPS        (CX)(SI*1), Z7
+	PREFETCHT0     1344(DX)
 	VMOVSLDUP      64(DX), Z8
 	VMOVSHDUP      64(DX), Z10
 	VPERMILPS      $0xb1, Z7, Z11
@@ -14516,6 +14775,7 @@ l518:
 	VADDPS         Z10, Z9, Z7
 	VSUBPS         Z10, Z9, Z8
 	VMOVUPS        (CX)(SI*8), Z9
+	PREFETCHT0     1792(DX)
 	VMOVSLDUP      512(DX), Z10
 	VMOVSHDUP      512(DX), Z11
 	VPERMILPS      $0xb1, Z9, Z12
@@ -14523,6 +14783,7 @@ l518:
 	VFMADDSUB231PS Z9, Z10, Z11
 	IMUL3Q         $0x03, SI, R10
 	VMOVUPS        (CX)(R10*1), Z9
+	PREFETCHT0     1472(DX)
 	VMOVSLDUP      192(DX), Z10
 	VMOVSHDUP      192(DX), Z12
 	VPERMILPS      $0xb1, Z9, Z13
@@ -14870,7 +15131,7 @@ l523:
 	RET
 
 // func radix12AVX512(dst []Vector, src []Vector, weights []Vector, blocks int, stride int, add bool)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·radix12AVX512(SB), $0-89
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
@@ -14894,18 +15155,21 @@ l528:
 
 l530:
 	VMOVUPS        (CX), Z1
+	PREFETCHT0     1536(DX)
 	VMOVSLDUP      (DX), Z2
 	VMOVSHDUP      (DX), Z3
 	VPERMILPS      $0xb1, Z1, Z4
 	VMULPS         Z3, Z4, Z3
 	VFMADDSUB231PS Z1, Z2, Z3
 	VMOVUPS        (CX)(SI*4), Z1
+	PREFETCHT0     1792(DX)
 	VMOVSLDUP      256(DX), Z2
 	VMOVSHDUP      256(DX), Z4
 	VPERMILPS      $0xb1, Z1, Z5
 	VMULPS         Z4, Z5, Z4
 	VFMADDSUB231PS Z1, Z2, Z4
 	VMOVUPS        (CX)(SI*8), Z1
+	PREFETCHT0     2048(DX)
 	VMOVSLDUP      512(DX), Z2
 	VMOVSHDUP      512(DX), Z5
 	VPERMILPS      $0xb1, Z1, Z6
@@ -14925,6 +15189,7 @@ l530:
 	VFNMADD231PS   Z1, Z0, Z3
 	IMUL3Q         $0x03, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     1728(DX)
 	VMOVSLDUP      192(DX), Z5
 	VMOVSHDUP      192(DX), Z6
 	VPERMILPS      $0xb1, Z1, Z7
@@ -14932,6 +15197,7 @@ l530:
 	VFMADDSUB231PS Z1, Z5, Z6
 	IMUL3Q         $0x07, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     1984(DX)
 	VMOVSLDUP      448(DX), Z5
 	VMOVSHDUP      448(DX), Z7
 	VPERMILPS      $0xb1, Z1, Z8
@@ -14939,6 +15205,7 @@ l530:
 	VFMADDSUB231PS Z1, Z5, Z7
 	IMUL3Q         $0x0b, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     2240(DX)
 	VMOVSLDUP      704(DX), Z5
 	VMOVSHDUP      704(DX), Z8
 	VPERMILPS      $0xb1, Z1, Z9
@@ -14958,6 +15225,7 @@ l530:
 	VFNMADD231PS   Z1, Z0, Z6
 	IMUL3Q         $0x06, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     1920(DX)
 	VMOVSLDUP      384(DX), Z8
 	VMOVSHDUP      384(DX), Z9
 	VPERMILPS      $0xb1, Z1, Z10
@@ -14965,12 +15233,14 @@ l530:
 	VFMADDSUB231PS Z1, Z8, Z9
 	IMUL3Q         $0x0a, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     2176(DX)
 	VMOVSLDUP      640(DX), Z8
 	VMOVSHDUP      640(DX), Z10
 	VPERMILPS      $0xb1, Z1, Z11
 	VMULPS         Z10, Z11, Z10
 	VFMADDSUB231PS Z1, Z8, Z10
 	VMOVUPS        (CX)(SI*2), Z1
+	PREFETCHT0     1664(DX)
 	VMOVSLDUP      128(DX), Z8
 	VMOVSHDUP      128(DX), Z11
 	VPERMILPS      $0xb1, Z1, Z12
@@ -14990,12 +15260,14 @@ l530:
 	VFNMADD231PS   Z1, Z0, Z9
 	IMUL3Q         $0x09, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     2112(DX)
 	VMOVSLDUP      576(DX), Z11
 	VMOVSHDUP      576(DX), Z12
 	VPERMILPS      $0xb1, Z1, Z13
 	VMULPS         Z12, Z13, Z12
 	VFMADDSUB231PS Z1, Z11, Z12
 	VMOVUPS        (CX)(SI*1), Z1
+	PREFETCHT0     1600(DX)
 	VMOVSLDUP      64(DX), Z11
 	VMOVSHDUP      64(DX), Z13
 	VPERMILPS      $0xb1, Z1, Z14
@@ -15003,6 +15275,7 @@ l530:
 	VFMADDSUB231PS Z1, Z11, Z13
 	IMUL3Q         $0x05, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     1856(DX)
 	VMOVSLDUP      320(DX), Z11
 	VMOVSHDUP      320(DX), Z14
 	VPERMILPS      $0xb1, Z1, Z15
@@ -15368,7 +15641,7 @@ l536:
 	RET
 
 // func radix14AVX512(dst []Vector, src []Vector, weights []Vector, blocks int, stride int, add bool)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·radix14AVX512(SB), $0-89
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
@@ -15392,6 +15665,7 @@ l542:
 
 l544:
 	VMOVUPS        (CX), Z1
+	PREFETCHT0     1792(DX)
 	VMOVSLDUP      (DX), Z2
 	VMOVSHDUP      (DX), Z3
 	VPERMILPS      $0xb1, Z1, Z4
@@ -15399,6 +15673,7 @@ l544:
 	VFMADDSUB231PS Z1, Z2, Z3
 	IMUL3Q         $0x07, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     2240(DX)
 	VMOVSLDUP      448(DX), Z2
 	VMOVSHDUP      448(DX), Z4
 	VPERMILPS      $0xb1, Z1, Z5
@@ -15407,6 +15682,7 @@ l544:
 	VADDPS         Z4, Z3, Z1
 	VSUBPS         Z4, Z3, Z2
 	VMOVUPS        (CX)(SI*2), Z3
+	PREFETCHT0     1920(DX)
 	VMOVSLDUP      128(DX), Z4
 	VMOVSHDUP      128(DX), Z5
 	VPERMILPS      $0xb1, Z3, Z6
@@ -15414,6 +15690,7 @@ l544:
 	VFMADDSUB231PS Z3, Z4, Z5
 	IMUL3Q         $0x09, SI, R10
 	VMOVUPS        (CX)(R10*1), Z3
+	PREFETCHT0     2368(DX)
 	VMOVSLDUP      576(DX), Z4
 	VMOVSHDUP      576(DX), Z6
 	VPERMILPS      $0xb1, Z3, Z7
@@ -15422,6 +15699,7 @@ l544:
 	VADDPS         Z6, Z5, Z3
 	VSUBPS         Z6, Z5, Z4
 	VMOVUPS        (CX)(SI*4), Z5
+	PREFETCHT0     2048(DX)
 	VMOVSLDUP      256(DX), Z6
 	VMOVSHDUP      256(DX), Z7
 	VPERMILPS      $0xb1, Z5, Z8
@@ -15429,6 +15707,7 @@ l544:
 	VFMADDSUB231PS Z5, Z6, Z7
 	IMUL3Q         $0x0b, SI, R10
 	VMOVUPS        (CX)(R10*1), Z5
+	PREFETCHT0     2496(DX)
 	VMOVSLDUP      704(DX), Z6
 	VMOVSHDUP      704(DX), Z8
 	VPERMILPS      $0xb1, Z5, Z9
@@ -15438,6 +15717,7 @@ l544:
 	VSUBPS         Z8, Z7, Z6
 	IMUL3Q         $0x06, SI, R10
 	VMOVUPS        (CX)(R10*1), Z7
+	PREFETCHT0     2176(DX)
 	VMOVSLDUP      384(DX), Z8
 	VMOVSHDUP      384(DX), Z9
 	VPERMILPS      $0xb1, Z7, Z10
@@ -15445,6 +15725,7 @@ l544:
 	VFMADDSUB231PS Z7, Z8, Z9
 	IMUL3Q         $0x0d, SI, R10
 	VMOVUPS        (CX)(R10*1), Z7
+	PREFETCHT0     2624(DX)
 	VMOVSLDUP      832(DX), Z8
 	VMOVSHDUP      832(DX), Z10
 	VPERMILPS      $0xb1, Z7, Z11
@@ -15453,12 +15734,14 @@ l544:
 	VADDPS         Z10, Z9, Z7
 	VSUBPS         Z10, Z9, Z8
 	VMOVUPS        (CX)(SI*8), Z9
+	PREFETCHT0     2304(DX)
 	VMOVSLDUP      512(DX), Z10
 	VMOVSHDUP      512(DX), Z11
 	VPERMILPS      $0xb1, Z9, Z12
 	VMULPS         Z11, Z12, Z11
 	VFMADDSUB231PS Z9, Z10, Z11
 	VMOVUPS        (CX)(SI*1), Z9
+	PREFETCHT0     1856(DX)
 	VMOVSLDUP      64(DX), Z10
 	VMOVSHDUP      64(DX), Z12
 	VPERMILPS      $0xb1, Z9, Z13
@@ -15468,6 +15751,7 @@ l544:
 	VSUBPS         Z12, Z11, Z10
 	IMUL3Q         $0x0a, SI, R10
 	VMOVUPS        (CX)(R10*1), Z11
+	PREFETCHT0     2432(DX)
 	VMOVSLDUP      640(DX), Z12
 	VMOVSHDUP      640(DX), Z13
 	VPERMILPS      $0xb1, Z11, Z14
@@ -15475,6 +15759,7 @@ l544:
 	VFMADDSUB231PS Z11, Z12, Z13
 	IMUL3Q         $0x03, SI, R10
 	VMOVUPS        (CX)(R10*1), Z11
+	PREFETCHT0     1984(DX)
 	VMOVSLDUP      192(DX), Z12
 	VMOVSHDUP      192(DX), Z14
 	VPERMILPS      $0xb1, Z11, Z15
@@ -15484,6 +15769,7 @@ l544:
 	VSUBPS         Z14, Z13, Z12
 	IMUL3Q         $0x0c, SI, R10
 	VMOVUPS        (CX)(R10*1), Z13
+	PREFETCHT0     2560(DX)
 	VMOVSLDUP      768(DX), Z14
 	VMOVSHDUP      768(DX), Z15
 	VPERMILPS      $0xb1, Z13, Z16
@@ -15491,6 +15777,7 @@ l544:
 	VFMADDSUB231PS Z13, Z14, Z15
 	IMUL3Q         $0x05, SI, R10
 	VMOVUPS        (CX)(R10*1), Z13
+	PREFETCHT0     2112(DX)
 	VMOVSLDUP      320(DX), Z14
 	VMOVSHDUP      320(DX), Z16
 	VPERMILPS      $0xb1, Z13, Z17
@@ -16014,7 +16301,7 @@ l549:
 	RET
 
 // func radix15AVX512(dst []Vector, src []Vector, weights []Vector, blocks int, stride int, add bool)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·radix15AVX512(SB), $0-89
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
@@ -16038,6 +16325,7 @@ l554:
 
 l556:
 	VMOVUPS        (CX), Z1
+	PREFETCHT0     1920(DX)
 	VMOVSLDUP      (DX), Z2
 	VMOVSHDUP      (DX), Z3
 	VPERMILPS      $0xb1, Z1, Z4
@@ -16045,6 +16333,7 @@ l556:
 	VFMADDSUB231PS Z1, Z2, Z3
 	IMUL3Q         $0x05, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     2240(DX)
 	VMOVSLDUP      320(DX), Z2
 	VMOVSHDUP      320(DX), Z4
 	VPERMILPS      $0xb1, Z1, Z5
@@ -16052,6 +16341,7 @@ l556:
 	VFMADDSUB231PS Z1, Z2, Z4
 	IMUL3Q         $0x0a, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     2560(DX)
 	VMOVSLDUP      640(DX), Z2
 	VMOVSHDUP      640(DX), Z5
 	VPERMILPS      $0xb1, Z1, Z6
@@ -16071,12 +16361,14 @@ l556:
 	VFNMADD231PS   Z1, Z0, Z3
 	IMUL3Q         $0x03, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     2112(DX)
 	VMOVSLDUP      192(DX), Z5
 	VMOVSHDUP      192(DX), Z6
 	VPERMILPS      $0xb1, Z1, Z7
 	VMULPS         Z6, Z7, Z6
 	VFMADDSUB231PS Z1, Z5, Z6
 	VMOVUPS        (CX)(SI*8), Z1
+	PREFETCHT0     2432(DX)
 	VMOVSLDUP      512(DX), Z5
 	VMOVSHDUP      512(DX), Z7
 	VPERMILPS      $0xb1, Z1, Z8
@@ -16084,6 +16376,7 @@ l556:
 	VFMADDSUB231PS Z1, Z5, Z7
 	IMUL3Q         $0x0d, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     2752(DX)
 	VMOVSLDUP      832(DX), Z5
 	VMOVSHDUP      832(DX), Z8
 	VPERMILPS      $0xb1, Z1, Z9
@@ -16103,6 +16396,7 @@ l556:
 	VFNMADD231PS   Z1, Z0, Z6
 	IMUL3Q         $0x06, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     2304(DX)
 	VMOVSLDUP      384(DX), Z8
 	VMOVSHDUP      384(DX), Z9
 	VPERMILPS      $0xb1, Z1, Z10
@@ -16110,12 +16404,14 @@ l556:
 	VFMADDSUB231PS Z1, Z8, Z9
 	IMUL3Q         $0x0b, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     2624(DX)
 	VMOVSLDUP      704(DX), Z8
 	VMOVSHDUP      704(DX), Z10
 	VPERMILPS      $0xb1, Z1, Z11
 	VMULPS         Z10, Z11, Z10
 	VFMADDSUB231PS Z1, Z8, Z10
 	VMOVUPS        (CX)(SI*1), Z1
+	PREFETCHT0     1984(DX)
 	VMOVSLDUP      64(DX), Z8
 	VMOVSHDUP      64(DX), Z11
 	VPERMILPS      $0xb1, Z1, Z12
@@ -16135,6 +16431,7 @@ l556:
 	VFNMADD231PS   Z1, Z0, Z9
 	IMUL3Q         $0x09, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     2496(DX)
 	VMOVSLDUP      576(DX), Z11
 	VMOVSHDUP      576(DX), Z12
 	VPERMILPS      $0xb1, Z1, Z13
@@ -16142,12 +16439,14 @@ l556:
 	VFMADDSUB231PS Z1, Z11, Z12
 	IMUL3Q         $0x0e, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     2816(DX)
 	VMOVSLDUP      896(DX), Z11
 	VMOVSHDUP      896(DX), Z13
 	VPERMILPS      $0xb1, Z1, Z14
 	VMULPS         Z13, Z14, Z13
 	VFMADDSUB231PS Z1, Z11, Z13
 	VMOVUPS        (CX)(SI*4), Z1
+	PREFETCHT0     2176(DX)
 	VMOVSLDUP      256(DX), Z11
 	VMOVSHDUP      256(DX), Z14
 	VPERMILPS      $0xb1, Z1, Z15
@@ -16167,12 +16466,14 @@ l556:
 	VFNMADD231PS   Z1, Z0, Z12
 	IMUL3Q         $0x0c, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     2688(DX)
 	VMOVSLDUP      768(DX), Z14
 	VMOVSHDUP      768(DX), Z15
 	VPERMILPS      $0xb1, Z1, Z16
 	VMULPS         Z15, Z16, Z15
 	VFMADDSUB231PS Z1, Z14, Z15
 	VMOVUPS        (CX)(SI*2), Z1
+	PREFETCHT0     2048(DX)
 	VMOVSLDUP      128(DX), Z14
 	VMOVSHDUP      128(DX), Z16
 	VPERMILPS      $0xb1, Z1, Z17
@@ -16180,6 +16481,7 @@ l556:
 	VFMADDSUB231PS Z1, Z14, Z16
 	IMUL3Q         $0x07, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     2368(DX)
 	VMOVSLDUP      448(DX), Z14
 	VMOVSHDUP      448(DX), Z17
 	VPERMILPS      $0xb1, Z1, Z18
@@ -16734,7 +17036,7 @@ l562:
 	RET
 
 // func radix16AVX512(dst []Vector, src []Vector, weights []Vector, blocks int, stride int, add bool)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·radix16AVX512(SB), $0-89
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
@@ -16758,18 +17060,21 @@ l568:
 
 l570:
 	VMOVUPS        (CX), Z1
+	PREFETCHT0     2048(DX)
 	VMOVSLDUP      (DX), Z2
 	VMOVSHDUP      (DX), Z3
 	VPERMILPS      $0xb1, Z1, Z4
 	VMULPS         Z3, Z4, Z3
 	VFMADDSUB231PS Z1, Z2, Z3
 	VMOVUPS        (CX)(SI*4), Z1
+	PREFETCHT0     2304(DX)
 	VMOVSLDUP      256(DX), Z2
 	VMOVSHDUP      256(DX), Z4
 	VPERMILPS      $0xb1, Z1, Z5
 	VMULPS         Z4, Z5, Z4
 	VFMADDSUB231PS Z1, Z2, Z4
 	VMOVUPS        (CX)(SI*8), Z1
+	PREFETCHT0     2560(DX)
 	VMOVSLDUP      512(DX), Z2
 	VMOVSHDUP      512(DX), Z5
 	VPERMILPS      $0xb1, Z1, Z6
@@ -16777,6 +17082,7 @@ l570:
 	VFMADDSUB231PS Z1, Z2, Z5
 	IMUL3Q         $0x0c, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     2816(DX)
 	VMOVSLDUP      768(DX), Z2
 	VMOVSHDUP      768(DX), Z6
 	VPERMILPS      $0xb1, Z1, Z7
@@ -16793,6 +17099,7 @@ l570:
 	VFMADD231PS    Z3, Z0, Z4
 	VFNMADD231PS   Z3, Z0, Z2
 	VMOVUPS        (CX)(SI*1), Z3
+	PREFETCHT0     2112(DX)
 	VMOVSLDUP      64(DX), Z6
 	VMOVSHDUP      64(DX), Z7
 	VPERMILPS      $0xb1, Z3, Z8
@@ -16800,6 +17107,7 @@ l570:
 	VFMADDSUB231PS Z3, Z6, Z7
 	IMUL3Q         $0x05, SI, R10
 	VMOVUPS        (CX)(R10*1), Z3
+	PREFETCHT0     2368(DX)
 	VMOVSLDUP      320(DX), Z6
 	VMOVSHDUP      320(DX), Z8
 	VPERMILPS      $0xb1, Z3, Z9
@@ -16807,6 +17115,7 @@ l570:
 	VFMADDSUB231PS Z3, Z6, Z8
 	IMUL3Q         $0x09, SI, R10
 	VMOVUPS        (CX)(R10*1), Z3
+	PREFETCHT0     2624(DX)
 	VMOVSLDUP      576(DX), Z6
 	VMOVSHDUP      576(DX), Z9
 	VPERMILPS      $0xb1, Z3, Z10
@@ -16814,6 +17123,7 @@ l570:
 	VFMADDSUB231PS Z3, Z6, Z9
 	IMUL3Q         $0x0d, SI, R10
 	VMOVUPS        (CX)(R10*1), Z3
+	PREFETCHT0     2880(DX)
 	VMOVSLDUP      832(DX), Z6
 	VMOVSHDUP      832(DX), Z10
 	VPERMILPS      $0xb1, Z3, Z11
@@ -16845,6 +17155,7 @@ l570:
 	VMULPS         Z7, Z11, Z7
 	VFMADDSUB231PS Z6, Z3, Z7
 	VMOVUPS        (CX)(SI*2), Z3
+	PREFETCHT0     2176(DX)
 	VMOVSLDUP      128(DX), Z6
 	VMOVSHDUP      128(DX), Z11
 	VPERMILPS      $0xb1, Z3, Z12
@@ -16852,6 +17163,7 @@ l570:
 	VFMADDSUB231PS Z3, Z6, Z11
 	IMUL3Q         $0x06, SI, R10
 	VMOVUPS        (CX)(R10*1), Z3
+	PREFETCHT0     2432(DX)
 	VMOVSLDUP      384(DX), Z6
 	VMOVSHDUP      384(DX), Z12
 	VPERMILPS      $0xb1, Z3, Z13
@@ -16859,6 +17171,7 @@ l570:
 	VFMADDSUB231PS Z3, Z6, Z12
 	IMUL3Q         $0x0a, SI, R10
 	VMOVUPS        (CX)(R10*1), Z3
+	PREFETCHT0     2688(DX)
 	VMOVSLDUP      640(DX), Z6
 	VMOVSHDUP      640(DX), Z13
 	VPERMILPS      $0xb1, Z3, Z14
@@ -16866,6 +17179,7 @@ l570:
 	VFMADDSUB231PS Z3, Z6, Z13
 	IMUL3Q         $0x0e, SI, R10
 	VMOVUPS        (CX)(R10*1), Z3
+	PREFETCHT0     2944(DX)
 	VMOVSLDUP      896(DX), Z6
 	VMOVSHDUP      896(DX), Z14
 	VPERMILPS      $0xb1, Z3, Z15
@@ -16895,6 +17209,7 @@ l570:
 	VFMADDSUB231PS Z6, Z11, Z12
 	IMUL3Q         $0x03, SI, R10
 	VMOVUPS        (CX)(R10*1), Z6
+	PREFETCHT0     2240(DX)
 	VMOVSLDUP      192(DX), Z11
 	VMOVSHDUP      192(DX), Z15
 	VPERMILPS      $0xb1, Z6, Z16
@@ -16902,6 +17217,7 @@ l570:
 	VFMADDSUB231PS Z6, Z11, Z15
 	IMUL3Q         $0x07, SI, R10
 	VMOVUPS        (CX)(R10*1), Z6
+	PREFETCHT0     2496(DX)
 	VMOVSLDUP      448(DX), Z11
 	VMOVSHDUP      448(DX), Z16
 	VPERMILPS      $0xb1, Z6, Z17
@@ -16909,6 +17225,7 @@ l570:
 	VFMADDSUB231PS Z6, Z11, Z16
 	IMUL3Q         $0x0b, SI, R10
 	VMOVUPS        (CX)(R10*1), Z6
+	PREFETCHT0     2752(DX)
 	VMOVSLDUP      704(DX), Z11
 	VMOVSHDUP      704(DX), Z17
 	VPERMILPS      $0xb1, Z6, Z18
@@ -16916,6 +17233,7 @@ l570:
 	VFMADDSUB231PS Z6, Z11, Z17
 	IMUL3Q         $0x0f, SI, R10
 	VMOVUPS        (CX)(R10*1), Z6
+	PREFETCHT0     3008(DX)
 	VMOVSLDUP      960(DX), Z11
 	VMOVSHDUP      960(DX), Z18
 	VPERMILPS      $0xb1, Z6, Z19
@@ -17416,7 +17734,7 @@ l577:
 	RET
 
 // func radix18AVX512(dst []Vector, src []Vector, weights []Vector, blocks int, stride int, add bool)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·radix18AVX512(SB), $0-89
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
@@ -17440,6 +17758,7 @@ l584:
 
 l586:
 	VMOVUPS        (CX), Z1
+	PREFETCHT0     2304(DX)
 	VMOVSLDUP      (DX), Z2
 	VMOVSHDUP      (DX), Z3
 	VPERMILPS      $0xb1, Z1, Z4
@@ -17447,6 +17766,7 @@ l586:
 	VFMADDSUB231PS Z1, Z2, Z3
 	IMUL3Q         $0x09, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     2880(DX)
 	VMOVSLDUP      576(DX), Z2
 	VMOVSHDUP      576(DX), Z4
 	VPERMILPS      $0xb1, Z1, Z5
@@ -17455,6 +17775,7 @@ l586:
 	VADDPS         Z4, Z3, Z1
 	VSUBPS         Z4, Z3, Z2
 	VMOVUPS        (CX)(SI*2), Z3
+	PREFETCHT0     2432(DX)
 	VMOVSLDUP      128(DX), Z4
 	VMOVSHDUP      128(DX), Z5
 	VPERMILPS      $0xb1, Z3, Z6
@@ -17462,6 +17783,7 @@ l586:
 	VFMADDSUB231PS Z3, Z4, Z5
 	IMUL3Q         $0x0b, SI, R10
 	VMOVUPS        (CX)(R10*1), Z3
+	PREFETCHT0     3008(DX)
 	VMOVSLDUP      704(DX), Z4
 	VMOVSHDUP      704(DX), Z6
 	VPERMILPS      $0xb1, Z3, Z7
@@ -17470,6 +17792,7 @@ l586:
 	VADDPS         Z6, Z5, Z3
 	VSUBPS         Z6, Z5, Z4
 	VMOVUPS        (CX)(SI*4), Z5
+	PREFETCHT0     2560(DX)
 	VMOVSLDUP      256(DX), Z6
 	VMOVSHDUP      256(DX), Z7
 	VPERMILPS      $0xb1, Z5, Z8
@@ -17477,6 +17800,7 @@ l586:
 	VFMADDSUB231PS Z5, Z6, Z7
 	IMUL3Q         $0x0d, SI, R10
 	VMOVUPS        (CX)(R10*1), Z5
+	PREFETCHT0     3136(DX)
 	VMOVSLDUP      832(DX), Z6
 	VMOVSHDUP      832(DX), Z8
 	VPERMILPS      $0xb1, Z5, Z9
@@ -17486,6 +17810,7 @@ l586:
 	VSUBPS         Z8, Z7, Z6
 	IMUL3Q         $0x06, SI, R10
 	VMOVUPS        (CX)(R10*1), Z7
+	PREFETCHT0     2688(DX)
 	VMOVSLDUP      384(DX), Z8
 	VMOVSHDUP      384(DX), Z9
 	VPERMILPS      $0xb1, Z7, Z10
@@ -17493,6 +17818,7 @@ l586:
 	VFMADDSUB231PS Z7, Z8, Z9
 	IMUL3Q         $0x0f, SI, R10
 	VMOVUPS        (CX)(R10*1), Z7
+	PREFETCHT0     3264(DX)
 	VMOVSLDUP      960(DX), Z8
 	VMOVSHDUP      960(DX), Z10
 	VPERMILPS      $0xb1, Z7, Z11
@@ -17501,6 +17827,7 @@ l586:
 	VADDPS         Z10, Z9, Z7
 	VSUBPS         Z10, Z9, Z8
 	VMOVUPS        (CX)(SI*8), Z9
+	PREFETCHT0     2816(DX)
 	VMOVSLDUP      512(DX), Z10
 	VMOVSHDUP      512(DX), Z11
 	VPERMILPS      $0xb1, Z9, Z12
@@ -17508,6 +17835,7 @@ l586:
 	VFMADDSUB231PS Z9, Z10, Z11
 	IMUL3Q         $0x11, SI, R10
 	VMOVUPS        (CX)(R10*1), Z9
+	PREFETCHT0     3392(DX)
 	VMOVSLDUP      1088(DX), Z10
 	VMOVSHDUP      1088(DX), Z12
 	VPERMILPS      $0xb1, Z9, Z13
@@ -17517,12 +17845,14 @@ l586:
 	VSUBPS         Z12, Z11, Z10
 	IMUL3Q         $0x0a, SI, R10
 	VMOVUPS        (CX)(R10*1), Z11
+	PREFETCHT0     2944(DX)
 	VMOVSLDUP      640(DX), Z12
 	VMOVSHDUP      640(DX), Z13
 	VPERMILPS      $0xb1, Z11, Z14
 	VMULPS         Z13, Z14, Z13
 	VFMADDSUB231PS Z11, Z12, Z13
 	VMOVUPS        (CX)(SI*1), Z11
+	PREFETCHT0     2368(DX)
 	VMOVSLDUP      64(DX), Z12
 	VMOVSHDUP      64(DX), Z14
 	VPERMILPS      $0xb1, Z11, Z15
@@ -17532,6 +17862,7 @@ l586:
 	VSUBPS         Z14, Z13, Z12
 	IMUL3Q         $0x0c, SI, R10
 	VMOVUPS        (CX)(R10*1), Z13
+	PREFETCHT0     3072(DX)
 	VMOVSLDUP      768(DX), Z14
 	VMOVSHDUP      768(DX), Z15
 	VPERMILPS      $0xb1, Z13, Z16
@@ -17539,6 +17870,7 @@ l586:
 	VFMADDSUB231PS Z13, Z14, Z15
 	IMUL3Q         $0x03, SI, R10
 	VMOVUPS        (CX)(R10*1), Z13
+	PREFETCHT0     2496(DX)
 	VMOVSLDUP      192(DX), Z14
 	VMOVSHDUP      192(DX), Z16
 	VPERMILPS      $0xb1, Z13, Z17
@@ -17548,6 +17880,7 @@ l586:
 	VSUBPS         Z16, Z15, Z14
 	IMUL3Q         $0x0e, SI, R10
 	VMOVUPS        (CX)(R10*1), Z15
+	PREFETCHT0     3200(DX)
 	VMOVSLDUP      896(DX), Z16
 	VMOVSHDUP      896(DX), Z17
 	VPERMILPS      $0xb1, Z15, Z18
@@ -17555,6 +17888,7 @@ l586:
 	VFMADDSUB231PS Z15, Z16, Z17
 	IMUL3Q         $0x05, SI, R10
 	VMOVUPS        (CX)(R10*1), Z15
+	PREFETCHT0     2624(DX)
 	VMOVSLDUP      320(DX), Z16
 	VMOVSHDUP      320(DX), Z18
 	VPERMILPS      $0xb1, Z15, Z19
@@ -17564,6 +17898,7 @@ l586:
 	VSUBPS         Z18, Z17, Z16
 	IMUL3Q         $0x10, SI, R10
 	VMOVUPS        (CX)(R10*1), Z17
+	PREFETCHT0     3328(DX)
 	VMOVSLDUP      1024(DX), Z18
 	VMOVSHDUP      1024(DX), Z19
 	VPERMILPS      $0xb1, Z17, Z20
@@ -17571,6 +17906,7 @@ l586:
 	VFMADDSUB231PS Z17, Z18, Z19
 	IMUL3Q         $0x07, SI, R10
 	VMOVUPS        (CX)(R10*1), Z17
+	PREFETCHT0     2752(DX)
 	VMOVSLDUP      448(DX), Z18
 	VMOVSHDUP      448(DX), Z20
 	VPERMILPS      $0xb1, Z17, Z21
@@ -18318,7 +18654,7 @@ l595:
 	RET
 
 // func radix20AVX512(dst []Vector, src []Vector, weights []Vector, blocks int, stride int, add bool)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·radix20AVX512(SB), $0-89
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
@@ -18342,6 +18678,7 @@ l604:
 
 l606:
 	VMOVUPS        (CX), Z1
+	PREFETCHT0     2560(DX)
 	VMOVSLDUP      (DX), Z2
 	VMOVSHDUP      (DX), Z3
 	VPERMILPS      $0xb1, Z1, Z4
@@ -18349,6 +18686,7 @@ l606:
 	VFMADDSUB231PS Z1, Z2, Z3
 	IMUL3Q         $0x05, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     2880(DX)
 	VMOVSLDUP      320(DX), Z2
 	VMOVSHDUP      320(DX), Z4
 	VPERMILPS      $0xb1, Z1, Z5
@@ -18356,6 +18694,7 @@ l606:
 	VFMADDSUB231PS Z1, Z2, Z4
 	IMUL3Q         $0x0a, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     3200(DX)
 	VMOVSLDUP      640(DX), Z2
 	VMOVSHDUP      640(DX), Z5
 	VPERMILPS      $0xb1, Z1, Z6
@@ -18363,6 +18702,7 @@ l606:
 	VFMADDSUB231PS Z1, Z2, Z5
 	IMUL3Q         $0x0f, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     3520(DX)
 	VMOVSLDUP      960(DX), Z2
 	VMOVSHDUP      960(DX), Z6
 	VPERMILPS      $0xb1, Z1, Z7
@@ -18379,6 +18719,7 @@ l606:
 	VFMADD231PS    Z3, Z0, Z4
 	VFNMADD231PS   Z3, Z0, Z2
 	VMOVUPS        (CX)(SI*4), Z3
+	PREFETCHT0     2816(DX)
 	VMOVSLDUP      256(DX), Z6
 	VMOVSHDUP      256(DX), Z7
 	VPERMILPS      $0xb1, Z3, Z8
@@ -18386,6 +18727,7 @@ l606:
 	VFMADDSUB231PS Z3, Z6, Z7
 	IMUL3Q         $0x09, SI, R10
 	VMOVUPS        (CX)(R10*1), Z3
+	PREFETCHT0     3136(DX)
 	VMOVSLDUP      576(DX), Z6
 	VMOVSHDUP      576(DX), Z8
 	VPERMILPS      $0xb1, Z3, Z9
@@ -18393,6 +18735,7 @@ l606:
 	VFMADDSUB231PS Z3, Z6, Z8
 	IMUL3Q         $0x0e, SI, R10
 	VMOVUPS        (CX)(R10*1), Z3
+	PREFETCHT0     3456(DX)
 	VMOVSLDUP      896(DX), Z6
 	VMOVSHDUP      896(DX), Z9
 	VPERMILPS      $0xb1, Z3, Z10
@@ -18400,6 +18743,7 @@ l606:
 	VFMADDSUB231PS Z3, Z6, Z9
 	IMUL3Q         $0x13, SI, R10
 	VMOVUPS        (CX)(R10*1), Z3
+	PREFETCHT0     3776(DX)
 	VMOVSLDUP      1216(DX), Z6
 	VMOVSHDUP      1216(DX), Z10
 	VPERMILPS      $0xb1, Z3, Z11
@@ -18416,6 +18760,7 @@ l606:
 	VFMADD231PS    Z7, Z0, Z8
 	VFNMADD231PS   Z7, Z0, Z6
 	VMOVUPS        (CX)(SI*8), Z7
+	PREFETCHT0     3072(DX)
 	VMOVSLDUP      512(DX), Z10
 	VMOVSHDUP      512(DX), Z11
 	VPERMILPS      $0xb1, Z7, Z12
@@ -18423,6 +18768,7 @@ l606:
 	VFMADDSUB231PS Z7, Z10, Z11
 	IMUL3Q         $0x0d, SI, R10
 	VMOVUPS        (CX)(R10*1), Z7
+	PREFETCHT0     3392(DX)
 	VMOVSLDUP      832(DX), Z10
 	VMOVSHDUP      832(DX), Z12
 	VPERMILPS      $0xb1, Z7, Z13
@@ -18430,6 +18776,7 @@ l606:
 	VFMADDSUB231PS Z7, Z10, Z12
 	IMUL3Q         $0x12, SI, R10
 	VMOVUPS        (CX)(R10*1), Z7
+	PREFETCHT0     3712(DX)
 	VMOVSLDUP      1152(DX), Z10
 	VMOVSHDUP      1152(DX), Z13
 	VPERMILPS      $0xb1, Z7, Z14
@@ -18437,6 +18784,7 @@ l606:
 	VFMADDSUB231PS Z7, Z10, Z13
 	IMUL3Q         $0x03, SI, R10
 	VMOVUPS        (CX)(R10*1), Z7
+	PREFETCHT0     2752(DX)
 	VMOVSLDUP      192(DX), Z10
 	VMOVSHDUP      192(DX), Z14
 	VPERMILPS      $0xb1, Z7, Z15
@@ -18454,6 +18802,7 @@ l606:
 	VFNMADD231PS   Z11, Z0, Z10
 	IMUL3Q         $0x0c, SI, R10
 	VMOVUPS        (CX)(R10*1), Z11
+	PREFETCHT0     3328(DX)
 	VMOVSLDUP      768(DX), Z14
 	VMOVSHDUP      768(DX), Z15
 	VPERMILPS      $0xb1, Z11, Z16
@@ -18461,12 +18810,14 @@ l606:
 	VFMADDSUB231PS Z11, Z14, Z15
 	IMUL3Q         $0x11, SI, R10
 	VMOVUPS        (CX)(R10*1), Z11
+	PREFETCHT0     3648(DX)
 	VMOVSLDUP      1088(DX), Z14
 	VMOVSHDUP      1088(DX), Z16
 	VPERMILPS      $0xb1, Z11, Z17
 	VMULPS         Z16, Z17, Z16
 	VFMADDSUB231PS Z11, Z14, Z16
 	VMOVUPS        (CX)(SI*2), Z11
+	PREFETCHT0     2688(DX)
 	VMOVSLDUP      128(DX), Z14
 	VMOVSHDUP      128(DX), Z17
 	VPERMILPS      $0xb1, Z11, Z18
@@ -18474,6 +18825,7 @@ l606:
 	VFMADDSUB231PS Z11, Z14, Z17
 	IMUL3Q         $0x07, SI, R10
 	VMOVUPS        (CX)(R10*1), Z11
+	PREFETCHT0     3008(DX)
 	VMOVSLDUP      448(DX), Z14
 	VMOVSHDUP      448(DX), Z18
 	VPERMILPS      $0xb1, Z11, Z19
@@ -18491,12 +18843,14 @@ l606:
 	VFNMADD231PS   Z15, Z0, Z14
 	IMUL3Q         $0x10, SI, R10
 	VMOVUPS        (CX)(R10*1), Z15
+	PREFETCHT0     3584(DX)
 	VMOVSLDUP      1024(DX), Z18
 	VMOVSHDUP      1024(DX), Z19
 	VPERMILPS      $0xb1, Z15, Z20
 	VMULPS         Z19, Z20, Z19
 	VFMADDSUB231PS Z15, Z18, Z19
 	VMOVUPS        (CX)(SI*1), Z15
+	PREFETCHT0     2624(DX)
 	VMOVSLDUP      64(DX), Z18
 	VMOVSHDUP      64(DX), Z20
 	VPERMILPS      $0xb1, Z15, Z21
@@ -18504,6 +18858,7 @@ l606:
 	VFMADDSUB231PS Z15, Z18, Z20
 	IMUL3Q         $0x06, SI, R10
 	VMOVUPS        (CX)(R10*1), Z15
+	PREFETCHT0     2944(DX)
 	VMOVSLDUP      384(DX), Z18
 	VMOVSHDUP      384(DX), Z21
 	VPERMILPS      $0xb1, Z15, Z22
@@ -18511,6 +18866,7 @@ l606:
 	VFMADDSUB231PS Z15, Z18, Z21
 	IMUL3Q         $0x0b, SI, R10
 	VMOVUPS        (CX)(R10*1), Z15
+	PREFETCHT0     3264(DX)
 	VMOVSLDUP      704(DX), Z18
 	VMOVSHDUP      704(DX), Z22
 	VPERMILPS      $0xb1, Z15, Z23
@@ -19200,7 +19556,7 @@ l613:
 	RET
 
 // func radix24AVX512(dst []Vector, src []Vector, weights []Vector, blocks int, stride int, add bool)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·radix24AVX512(SB), $0-89
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
@@ -19224,12 +19580,14 @@ l620:
 
 l622:
 	VMOVUPS        (CX), Z1
+	PREFETCHT0     3072(DX)
 	VMOVSLDUP      (DX), Z2
 	VMOVSHDUP      (DX), Z3
 	VPERMILPS      $0xb1, Z1, Z4
 	VMULPS         Z3, Z4, Z3
 	VFMADDSUB231PS Z1, Z2, Z3
 	VMOVUPS        (CX)(SI*8), Z1
+	PREFETCHT0     3584(DX)
 	VMOVSLDUP      512(DX), Z2
 	VMOVSHDUP      512(DX), Z4
 	VPERMILPS      $0xb1, Z1, Z5
@@ -19237,6 +19595,7 @@ l622:
 	VFMADDSUB231PS Z1, Z2, Z4
 	IMUL3Q         $0x10, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     4096(DX)
 	VMOVSLDUP      1024(DX), Z2
 	VMOVSHDUP      1024(DX), Z5
 	VPERMILPS      $0xb1, Z1, Z6
@@ -19256,6 +19615,7 @@ l622:
 	VFNMADD231PS   Z1, Z0, Z3
 	IMUL3Q         $0x03, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     3264(DX)
 	VMOVSLDUP      192(DX), Z5
 	VMOVSHDUP      192(DX), Z6
 	VPERMILPS      $0xb1, Z1, Z7
@@ -19263,6 +19623,7 @@ l622:
 	VFMADDSUB231PS Z1, Z5, Z6
 	IMUL3Q         $0x0b, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     3776(DX)
 	VMOVSLDUP      704(DX), Z5
 	VMOVSHDUP      704(DX), Z7
 	VPERMILPS      $0xb1, Z1, Z8
@@ -19270,6 +19631,7 @@ l622:
 	VFMADDSUB231PS Z1, Z5, Z7
 	IMUL3Q         $0x13, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     4288(DX)
 	VMOVSLDUP      1216(DX), Z5
 	VMOVSHDUP      1216(DX), Z8
 	VPERMILPS      $0xb1, Z1, Z9
@@ -19289,6 +19651,7 @@ l622:
 	VFNMADD231PS   Z1, Z0, Z6
 	IMUL3Q         $0x06, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     3456(DX)
 	VMOVSLDUP      384(DX), Z8
 	VMOVSHDUP      384(DX), Z9
 	VPERMILPS      $0xb1, Z1, Z10
@@ -19296,6 +19659,7 @@ l622:
 	VFMADDSUB231PS Z1, Z8, Z9
 	IMUL3Q         $0x0e, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     3968(DX)
 	VMOVSLDUP      896(DX), Z8
 	VMOVSHDUP      896(DX), Z10
 	VPERMILPS      $0xb1, Z1, Z11
@@ -19303,6 +19667,7 @@ l622:
 	VFMADDSUB231PS Z1, Z8, Z10
 	IMUL3Q         $0x16, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     4480(DX)
 	VMOVSLDUP      1408(DX), Z8
 	VMOVSHDUP      1408(DX), Z11
 	VPERMILPS      $0xb1, Z1, Z12
@@ -19322,6 +19687,7 @@ l622:
 	VFNMADD231PS   Z1, Z0, Z9
 	IMUL3Q         $0x09, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     3648(DX)
 	VMOVSLDUP      576(DX), Z11
 	VMOVSHDUP      576(DX), Z12
 	VPERMILPS      $0xb1, Z1, Z13
@@ -19329,12 +19695,14 @@ l622:
 	VFMADDSUB231PS Z1, Z11, Z12
 	IMUL3Q         $0x11, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     4160(DX)
 	VMOVSLDUP      1088(DX), Z11
 	VMOVSHDUP      1088(DX), Z13
 	VPERMILPS      $0xb1, Z1, Z14
 	VMULPS         Z13, Z14, Z13
 	VFMADDSUB231PS Z1, Z11, Z13
 	VMOVUPS        (CX)(SI*1), Z1
+	PREFETCHT0     3136(DX)
 	VMOVSLDUP      64(DX), Z11
 	VMOVSHDUP      64(DX), Z14
 	VPERMILPS      $0xb1, Z1, Z15
@@ -19354,6 +19722,7 @@ l622:
 	VFNMADD231PS   Z1, Z0, Z12
 	IMUL3Q         $0x0c, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     3840(DX)
 	VMOVSLDUP      768(DX), Z14
 	VMOVSHDUP      768(DX), Z15
 	VPERMILPS      $0xb1, Z1, Z16
@@ -19361,12 +19730,14 @@ l622:
 	VFMADDSUB231PS Z1, Z14, Z15
 	IMUL3Q         $0x14, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     4352(DX)
 	VMOVSLDUP      1280(DX), Z14
 	VMOVSHDUP      1280(DX), Z16
 	VPERMILPS      $0xb1, Z1, Z17
 	VMULPS         Z16, Z17, Z16
 	VFMADDSUB231PS Z1, Z14, Z16
 	VMOVUPS        (CX)(SI*4), Z1
+	PREFETCHT0     3328(DX)
 	VMOVSLDUP      256(DX), Z14
 	VMOVSHDUP      256(DX), Z17
 	VPERMILPS      $0xb1, Z1, Z18
@@ -19386,6 +19757,7 @@ l622:
 	VFNMADD231PS   Z1, Z0, Z15
 	IMUL3Q         $0x0f, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     4032(DX)
 	VMOVSLDUP      960(DX), Z17
 	VMOVSHDUP      960(DX), Z18
 	VPERMILPS      $0xb1, Z1, Z19
@@ -19393,6 +19765,7 @@ l622:
 	VFMADDSUB231PS Z1, Z17, Z18
 	IMUL3Q         $0x17, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     4544(DX)
 	VMOVSLDUP      1472(DX), Z17
 	VMOVSHDUP      1472(DX), Z19
 	VPERMILPS      $0xb1, Z1, Z20
@@ -19400,6 +19773,7 @@ l622:
 	VFMADDSUB231PS Z1, Z17, Z19
 	IMUL3Q         $0x07, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     3520(DX)
 	VMOVSLDUP      448(DX), Z17
 	VMOVSHDUP      448(DX), Z20
 	VPERMILPS      $0xb1, Z1, Z21
@@ -19419,12 +19793,14 @@ l622:
 	VFNMADD231PS   Z1, Z0, Z18
 	IMUL3Q         $0x12, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     4224(DX)
 	VMOVSLDUP      1152(DX), Z20
 	VMOVSHDUP      1152(DX), Z21
 	VPERMILPS      $0xb1, Z1, Z22
 	VMULPS         Z21, Z22, Z21
 	VFMADDSUB231PS Z1, Z20, Z21
 	VMOVUPS        (CX)(SI*2), Z1
+	PREFETCHT0     3200(DX)
 	VMOVSLDUP      128(DX), Z20
 	VMOVSHDUP      128(DX), Z22
 	VPERMILPS      $0xb1, Z1, Z23
@@ -19432,6 +19808,7 @@ l622:
 	VFMADDSUB231PS Z1, Z20, Z22
 	IMUL3Q         $0x0a, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     3712(DX)
 	VMOVSLDUP      640(DX), Z20
 	VMOVSHDUP      640(DX), Z23
 	VPERMILPS      $0xb1, Z1, Z24
@@ -19451,6 +19828,7 @@ l622:
 	VFNMADD231PS   Z1, Z0, Z21
 	IMUL3Q         $0x15, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     4416(DX)
 	VMOVSLDUP      1344(DX), Z23
 	VMOVSHDUP      1344(DX), Z24
 	VPERMILPS      $0xb1, Z1, Z25
@@ -19458,6 +19836,7 @@ l622:
 	VFMADDSUB231PS Z1, Z23, Z24
 	IMUL3Q         $0x05, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     3392(DX)
 	VMOVSLDUP      320(DX), Z23
 	VMOVSHDUP      320(DX), Z25
 	VPERMILPS      $0xb1, Z1, Z26
@@ -19465,6 +19844,7 @@ l622:
 	VFMADDSUB231PS Z1, Z23, Z25
 	IMUL3Q         $0x0d, SI, R10
 	VMOVUPS        (CX)(R10*1), Z1
+	PREFETCHT0     3904(DX)
 	VMOVSLDUP      832(DX), Z23
 	VMOVSHDUP      832(DX), Z26
 	VPERMILPS      $0xb1, Z1, Z27
@@ -20262,7 +20642,7 @@ l631:
 	RET
 
 // func radix32AVX512(dst []Vector, src []Vector, weights []Vector, blocks int, stride int, add bool)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·radix32AVX512(SB), $2112-89
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
@@ -20288,12 +20668,14 @@ l640:
 
 l642:
 	VMOVUPS        (CX), Z1
+	PREFETCHT0     4096(DX)
 	VMOVSLDUP      (DX), Z2
 	VMOVSHDUP      (DX), Z3
 	VPERMILPS      $0xb1, Z1, Z4
 	VMULPS         Z3, Z4, Z3
 	VFMADDSUB231PS Z1, Z2, Z3
 	VMOVUPS        (CX)(SI*8), Z1
+	PREFETCHT0     4608(DX)
 	VMOVSLDUP      512(DX), Z2
 	VMOVSHDUP      512(DX), Z4
 	VPERMILPS      $0xb1, Z1, Z5
@@ -20301,6 +20683,7 @@ l642:
 	VFMADDSUB231PS Z1, Z2, Z4
 	IMUL3Q         $0x10, SI, R11
 	VMOVUPS        (CX)(R11*1), Z1
+	PREFETCHT0     5120(DX)
 	VMOVSLDUP      1024(DX), Z2
 	VMOVSHDUP      1024(DX), Z5
 	VPERMILPS      $0xb1, Z1, Z6
@@ -20308,6 +20691,7 @@ l642:
 	VFMADDSUB231PS Z1, Z2, Z5
 	IMUL3Q         $0x18, SI, R11
 	VMOVUPS        (CX)(R11*1), Z1
+	PREFETCHT0     5632(DX)
 	VMOVSLDUP      1536(DX), Z2
 	VMOVSHDUP      1536(DX), Z6
 	VPERMILPS      $0xb1, Z1, Z7
@@ -20328,6 +20712,7 @@ l642:
 	VMOVUPS        Z1, 1024(R9)
 	VMOVUPS        Z2, 1536(R9)
 	VMOVUPS        (CX)(SI*1), Z1
+	PREFETCHT0     4160(DX)
 	VMOVSLDUP      64(DX), Z2
 	VMOVSHDUP      64(DX), Z3
 	VPERMILPS      $0xb1, Z1, Z4
@@ -20335,6 +20720,7 @@ l642:
 	VFMADDSUB231PS Z1, Z2, Z3
 	IMUL3Q         $0x09, SI, R11
 	VMOVUPS        (CX)(R11*1), Z1
+	PREFETCHT0     4672(DX)
 	VMOVSLDUP      576(DX), Z2
 	VMOVSHDUP      576(DX), Z4
 	VPERMILPS      $0xb1, Z1, Z5
@@ -20342,6 +20728,7 @@ l642:
 	VFMADDSUB231PS Z1, Z2, Z4
 	IMUL3Q         $0x11, SI, R11
 	VMOVUPS        (CX)(R11*1), Z1
+	PREFETCHT0     5184(DX)
 	VMOVSLDUP      1088(DX), Z2
 	VMOVSHDUP      1088(DX), Z5
 	VPERMILPS      $0xb1, Z1, Z6
@@ -20349,6 +20736,7 @@ l642:
 	VFMADDSUB231PS Z1, Z2, Z5
 	IMUL3Q         $0x19, SI, R11
 	VMOVUPS        (CX)(R11*1), Z1
+	PREFETCHT0     5696(DX)
 	VMOVSLDUP      1600(DX), Z2
 	VMOVSHDUP      1600(DX), Z6
 	VPERMILPS      $0xb1, Z1, Z7
@@ -20384,6 +20772,7 @@ l642:
 	VFMADDSUB231PS Z2, Z1, Z3
 	VMOVUPS        Z3, 1600(R9)
 	VMOVUPS        (CX)(SI*2), Z1
+	PREFETCHT0     4224(DX)
 	VMOVSLDUP      128(DX), Z2
 	VMOVSHDUP      128(DX), Z3
 	VPERMILPS      $0xb1, Z1, Z4
@@ -20391,6 +20780,7 @@ l642:
 	VFMADDSUB231PS Z1, Z2, Z3
 	IMUL3Q         $0x0a, SI, R11
 	VMOVUPS        (CX)(R11*1), Z1
+	PREFETCHT0     4736(DX)
 	VMOVSLDUP      640(DX), Z2
 	VMOVSHDUP      640(DX), Z4
 	VPERMILPS      $0xb1, Z1, Z5
@@ -20398,6 +20788,7 @@ l642:
 	VFMADDSUB231PS Z1, Z2, Z4
 	IMUL3Q         $0x12, SI, R11
 	VMOVUPS        (CX)(R11*1), Z1
+	PREFETCHT0     5248(DX)
 	VMOVSLDUP      1152(DX), Z2
 	VMOVSHDUP      1152(DX), Z5
 	VPERMILPS      $0xb1, Z1, Z6
@@ -20405,6 +20796,7 @@ l642:
 	VFMADDSUB231PS Z1, Z2, Z5
 	IMUL3Q         $0x1a, SI, R11
 	VMOVUPS        (CX)(R11*1), Z1
+	PREFETCHT0     5760(DX)
 	VMOVSLDUP      1664(DX), Z2
 	VMOVSHDUP      1664(DX), Z6
 	VPERMILPS      $0xb1, Z1, Z7
@@ -20441,6 +20833,7 @@ l642:
 	VMOVUPS        Z3, 1664(R9)
 	IMUL3Q         $0x03, SI, R11
 	VMOVUPS        (CX)(R11*1), Z1
+	PREFETCHT0     4288(DX)
 	VMOVSLDUP      192(DX), Z2
 	VMOVSHDUP      192(DX), Z3
 	VPERMILPS      $0xb1, Z1, Z4
@@ -20448,6 +20841,7 @@ l642:
 	VFMADDSUB231PS Z1, Z2, Z3
 	IMUL3Q         $0x0b, SI, R11
 	VMOVUPS        (CX)(R11*1), Z1
+	PREFETCHT0     4800(DX)
 	VMOVSLDUP      704(DX), Z2
 	VMOVSHDUP      704(DX), Z4
 	VPERMILPS      $0xb1, Z1, Z5
@@ -20455,6 +20849,7 @@ l642:
 	VFMADDSUB231PS Z1, Z2, Z4
 	IMUL3Q         $0x13, SI, R11
 	VMOVUPS        (CX)(R11*1), Z1
+	PREFETCHT0     5312(DX)
 	VMOVSLDUP      1216(DX), Z2
 	VMOVSHDUP      1216(DX), Z5
 	VPERMILPS      $0xb1, Z1, Z6
@@ -20462,6 +20857,7 @@ l642:
 	VFMADDSUB231PS Z1, Z2, Z5
 	IMUL3Q         $0x1b, SI, R11
 	VMOVUPS        (CX)(R11*1), Z1
+	PREFETCHT0     5824(DX)
 	VMOVSLDUP      1728(DX), Z2
 	VMOVSHDUP      1728(DX), Z6
 	VPERMILPS      $0xb1, Z1, Z7
@@ -20497,6 +20893,7 @@ l642:
 	VFMADDSUB231PS Z2, Z1, Z3
 	VMOVUPS        Z3, 1728(R9)
 	VMOVUPS        (CX)(SI*4), Z1
+	PREFETCHT0     4352(DX)
 	VMOVSLDUP      256(DX), Z2
 	VMOVSHDUP      256(DX), Z3
 	VPERMILPS      $0xb1, Z1, Z4
@@ -20504,6 +20901,7 @@ l642:
 	VFMADDSUB231PS Z1, Z2, Z3
 	IMUL3Q         $0x0c, SI, R11
 	VMOVUPS        (CX)(R11*1), Z1
+	PREFETCHT0     4864(DX)
 	VMOVSLDUP      768(DX), Z2
 	VMOVSHDUP      768(DX), Z4
 	VPERMILPS      $0xb1, Z1, Z5
@@ -20511,6 +20909,7 @@ l642:
 	VFMADDSUB231PS Z1, Z2, Z4
 	IMUL3Q         $0x14, SI, R11
 	VMOVUPS        (CX)(R11*1), Z1
+	PREFETCHT0     5376(DX)
 	VMOVSLDUP      1280(DX), Z2
 	VMOVSHDUP      1280(DX), Z5
 	VPERMILPS      $0xb1, Z1, Z6
@@ -20518,6 +20917,7 @@ l642:
 	VFMADDSUB231PS Z1, Z2, Z5
 	IMUL3Q         $0x1c, SI, R11
 	VMOVUPS        (CX)(R11*1), Z1
+	PREFETCHT0     5888(DX)
 	VMOVSLDUP      1792(DX), Z2
 	VMOVSHDUP      1792(DX), Z6
 	VPERMILPS      $0xb1, Z1, Z7
@@ -20551,6 +20951,7 @@ l642:
 	VMOVUPS        Z3, 1792(R9)
 	IMUL3Q         $0x05, SI, R11
 	VMOVUPS        (CX)(R11*1), Z1
+	PREFETCHT0     4416(DX)
 	VMOVSLDUP      320(DX), Z2
 	VMOVSHDUP      320(DX), Z3
 	VPERMILPS      $0xb1, Z1, Z4
@@ -20558,6 +20959,7 @@ l642:
 	VFMADDSUB231PS Z1, Z2, Z3
 	IMUL3Q         $0x0d, SI, R11
 	VMOVUPS        (CX)(R11*1), Z1
+	PREFETCHT0     4928(DX)
 	VMOVSLDUP      832(DX), Z2
 	VMOVSHDUP      832(DX), Z4
 	VPERMILPS      $0xb1, Z1, Z5
@@ -20565,6 +20967,7 @@ l642:
 	VFMADDSUB231PS Z1, Z2, Z4
 	IMUL3Q         $0x15, SI, R11
 	VMOVUPS        (CX)(R11*1), Z1
+	PREFETCHT0     5440(DX)
 	VMOVSLDUP      1344(DX), Z2
 	VMOVSHDUP      1344(DX), Z5
 	VPERMILPS      $0xb1, Z1, Z6
@@ -20572,6 +20975,7 @@ l642:
 	VFMADDSUB231PS Z1, Z2, Z5
 	IMUL3Q         $0x1d, SI, R11
 	VMOVUPS        (CX)(R11*1), Z1
+	PREFETCHT0     5952(DX)
 	VMOVSLDUP      1856(DX), Z2
 	VMOVSHDUP      1856(DX), Z6
 	VPERMILPS      $0xb1, Z1, Z7
@@ -20608,6 +21012,7 @@ l642:
 	VMOVUPS        Z3, 1856(R9)
 	IMUL3Q         $0x06, SI, R11
 	VMOVUPS        (CX)(R11*1), Z1
+	PREFETCHT0     4480(DX)
 	VMOVSLDUP      384(DX), Z2
 	VMOVSHDUP      384(DX), Z3
 	VPERMILPS      $0xb1, Z1, Z4
@@ -20615,6 +21020,7 @@ l642:
 	VFMADDSUB231PS Z1, Z2, Z3
 	IMUL3Q         $0x0e, SI, R11
 	VMOVUPS        (CX)(R11*1), Z1
+	PREFETCHT0     4992(DX)
 	VMOVSLDUP      896(DX), Z2
 	VMOVSHDUP      896(DX), Z4
 	VPERMILPS      $0xb1, Z1, Z5
@@ -20622,6 +21028,7 @@ l642:
 	VFMADDSUB231PS Z1, Z2, Z4
 	IMUL3Q         $0x16, SI, R11
 	VMOVUPS        (CX)(R11*1), Z1
+	PREFETCHT0     5504(DX)
 	VMOVSLDUP      1408(DX), Z2
 	VMOVSHDUP      1408(DX), Z5
 	VPERMILPS      $0xb1, Z1, Z6
@@ -20629,6 +21036,7 @@ l642:
 	VFMADDSUB231PS Z1, Z2, Z5
 	IMUL3Q         $0x1e, SI, R11
 	VMOVUPS        (CX)(R11*1), Z1
+	PREFETCHT0     6016(DX)
 	VMOVSLDUP      1920(DX), Z2
 	VMOVSHDUP      1920(DX), Z6
 	VPERMILPS      $0xb1, Z1, Z7
@@ -20665,6 +21073,7 @@ l642:
 	VMOVUPS        Z3, 1920(R9)
 	IMUL3Q         $0x07, SI, R11
 	VMOVUPS        (CX)(R11*1), Z1
+	PREFETCHT0     4544(DX)
 	VMOVSLDUP      448(DX), Z2
 	VMOVSHDUP      448(DX), Z3
 	VPERMILPS      $0xb1, Z1, Z4
@@ -20672,6 +21081,7 @@ l642:
 	VFMADDSUB231PS Z1, Z2, Z3
 	IMUL3Q         $0x0f, SI, R11
 	VMOVUPS        (CX)(R11*1), Z1
+	PREFETCHT0     5056(DX)
 	VMOVSLDUP      960(DX), Z2
 	VMOVSHDUP      960(DX), Z4
 	VPERMILPS      $0xb1, Z1, Z5
@@ -20679,6 +21089,7 @@ l642:
 	VFMADDSUB231PS Z1, Z2, Z4
 	IMUL3Q         $0x17, SI, R11
 	VMOVUPS        (CX)(R11*1), Z1
+	PREFETCHT0     5568(DX)
 	VMOVSLDUP      1472(DX), Z2
 	VMOVSHDUP      1472(DX), Z5
 	VPERMILPS      $0xb1, Z1, Z6
@@ -20686,6 +21097,7 @@ l642:
 	VFMADDSUB231PS Z1, Z2, Z5
 	IMUL3Q         $0x1f, SI, R11
 	VMOVUPS        (CX)(R11*1), Z1
+	PREFETCHT0     6080(DX)
 	VMOVSLDUP      1984(DX), Z2
 	VMOVSHDUP      1984(DX), Z6
 	VPERMILPS      $0xb1, Z1, Z7

@@ -69,6 +69,9 @@ func (set isa) butterfly(radix int, adjoint bool) string {
 	}
 	weigh := func(v value, j int) value {
 		w := at(weights, j*vector)
+		if !adjoint { // which follows Forward, and finds them in cache
+			build.PREFETCHT0(w.Offset(2 * radix * vector))
+		}
 		return set.times(v, set.unary(build.VMOVSLDUP, w), set.unary(build.VMOVSHDUP, w), adjoint)
 	}
 	in := func(j int) value {
