@@ -1,0 +1,73 @@
+package result
+
+import (
+	"fmt"
+	"reflect"
+	"regexp"
+	"strings"
+	"testing"
+
+	"snapmri/ismrmrd"
+)
+
+// identified has SECRET wherever a header can give someone away.
+const identified = `<?xml version="1.0" encoding="ISO-8859-1"?>
+<n:ismrmrdHeader xmlns:n="http://www.ismrm.org/ISMRMRD" owner="SECRET"><!-- SECRET -->SECRET
+<n:subjectInformation><n:patientName>M` + "\xfc" + `ller SECRET</n:patientName></n:subjectInformation>
+<n:studyInformation><n:studyDate>SECRET</n:studyDate><n:studyInstanceUID>1.2.SECRET</n:studyInstanceUID></n:studyInformation>
+<n:measurementInformation>
+  <n:measurementID>%s</n:measurementID><n:patientPosition by="SECRET">HFS</n:patientPosition><n:protocolName>SECRET</n:protocolName>
+  <n:measurementDependency><n:dependencyType>Noise</n:dependencyType><n:measurementID>SECRET_1</n:measurementID></n:measurementDependency>
+  <n:frameOfReferenceUID>1.3.SECRET</n:frameOfReferenceUID>
+</n:measurementInformation>
+<n:acquisitionSystemInformation><n:systemVendor>A &amp; B<n:serial>SECRET</n:serial></n:systemVendor><n:stationName>SECRET</n:stationName></n:acquisitionSystemInformation>
+<n:encoding><n:reconSpace><n:matrixSize><n:x>320</n:x><n:y>SECRET</n:y></n:matrixSize></n:reconSpace>
+  <n:encodingLimits><n:kspace_encoding_step_1><n:center>97</n:center></n:kspace_encoding_step_1></n:encodingLimits></n:encoding>
+<n:sequenceParameters><n:TE>3</n:TE><n:TE>6.5</n:TE></n:sequenceParameters>
+<n:userParameters><n:userParameterString><n:value>SECRET</n:value></n:userParameterString></n:userParameters><n:future>SECRET</n:future>
+</n:ismrmrdHeader>`
+
+func anonymous(t *testing.T, header string) (*Info, *ismrmrd.Header) {
+	info := &Info{Header: header, PatientID: "SECRET"}
+	if strings.Contains(header, "SECRET_1<") {
+		info.Notes = []string{"It names the scan SECRET_1."}
+	}
+	clean := Anonymize(info)
+	if text := fmt.Sprint(clean); strings.Contains(text, "SECRET") {
+		t.Errorf("a secret stays in %s", text)
+	}
+	if info.Header != header || info.Settings != nil {
+		t.Error("the original was changed")
+	}
+	parsed, err := ismrmrd.ParseHeader(clean.Header)
+	must(t, err)
+	return clean, parsed
+}
+
+func TestAnonymizeKeepsTechnicalFieldsAndLinks(t *testing.T) {
+	info, scan := anonymous(t, fmt.Sprintf(identified, "SECRET_2"))
+	_, noise := anonymous(t, fmt.Sprintf(identified, "SECRET_1"))
+	e := scan.Encodings[0]
+	if got := fmt.Sprintln(scan.System.Vendor, scan.Measurement.PatientPosition, e.Recon.Matrix.X, e.Lines.Center, scan.Sequence.TE); got != "A & B HFS 320 97 [3 6.5]\n" {
+		t.Errorf("the technical fields are %s", got)
+	}
+	if scan.NoiseID() != noise.Measurement.ID || scan.Measurement.ID == noise.Measurement.ID || scan.Study.InstanceUID != noise.Study.InstanceUID {
+		t.Errorf("the links between the files of one exam are lost: %+v and %+v", scan, noise)
+	}
+	uid := regexp.MustCompile(`^2\.25\.[1-9]\d{30,38}$`)
+	if study, frame := scan.Study.InstanceUID, scan.Measurement.FrameOfReferenceUID; !uid.MatchString(study) || !uid.MatchString(frame) || study == frame {
+		t.Errorf("the UIDs are %q and %q", study, frame)
+	}
+	if !reflect.DeepEqual(Anonymize(info), info) {
+		t.Error("anonymizing twice changes the identifiers")
+	}
+}
+
+func TestAnonymizeLeaksNothingFromACutHeader(t *testing.T) {
+	header := fmt.Sprintf(identified, "SECRET_2")
+	for n := 0; n < len(header); n += 7 {
+		if !strings.HasSuffix(strings.TrimRight(header[:n], "</n:measurementID"), "SECRET_1") {
+			anonymous(t, header[:n])
+		}
+	}
+}
