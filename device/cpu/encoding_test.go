@@ -2,10 +2,12 @@ package cpu
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
 
+	"snapmri/cg"
 	"snapmri/device"
 	"snapmri/internal/devicetest"
 	"snapmri/internal/simd"
@@ -37,6 +39,23 @@ func partlyWrapped(cols int) []device.Acquisition {
 	a := devicetest.Acquisition(rand.New(rand.NewPCG(1, 1)), 29, cols, 3, cols/3)
 	a.Wrapped[9] = true
 	return []device.Acquisition{a}
+}
+
+func TestSolveMatchesPlainForm(t *testing.T) {
+	d := New(2)
+	defer d.Close()
+	scans := partlyWrapped(40)
+	e := d.Encode(scans)
+	dst, s := randomSystem(d, scans[0], 2, 5)
+	cg.Solve(d, dst, e.Normal, s)
+	want := device.Read(d, dst)
+	clear(values(dst))
+	e.Solve(dst, s)
+	for i, v := range values(dst) {
+		if !(math.Abs(float64(v-want[i])) <= 1e-4*max(10, math.Abs(float64(want[i])))) {
+			t.Fatalf("element %d is %g, want %g", i, v, want[i])
+		}
+	}
 }
 
 func TestSolveIgnoresThreadsAndOtherImages(t *testing.T) {

@@ -2,7 +2,7 @@
 // signals at once, one per lane of a Vector, so that no kernel moves values between lanes.
 //
 // The kernels are generated assembly for AVX2 and AVX-512, with twins in plain Go. The assembly trusts
-// the indices in a Dense or a Stencil.
+// the indices in a Dense or a Stencil, and gen/lines.go repeats their layouts.
 package lanes
 
 //go:generate go run ./gen -out kernels_amd64.s -stubs stubs_amd64.go -pkg lanes
