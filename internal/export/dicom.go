@@ -88,7 +88,7 @@ func writeDICOM(dir string, v *volume) error {
 func (w *dicomWriter) identify() error {
 	pixels := sha256.New()
 	for _, f := range w.frames {
-		image, uncertainty, err := w.stored(f)
+		image, uncertainty, err := w.read(w.source, f)
 		if err != nil {
 			return err
 		}

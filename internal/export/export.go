@@ -54,6 +54,7 @@ func Formats() []string { return slices.Sorted(maps.Keys(formats)) }
 func Path(format, stem string) string { return stem + formats[format].suffix }
 
 // Write exports r to Path(format, stem), whole or not at all, replacing any earlier export.
+// It may call r.Draw from several goroutines.
 func Write(ctx context.Context, format string, r result.Result, stem string, o Options) error {
 	f, ok := formats[format]
 	if !ok {

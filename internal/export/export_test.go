@@ -48,23 +48,30 @@ func forEachFormat(t *testing.T, test func(t *testing.T, format, stem string)) {
 	}
 }
 
+// watched is a context that calls a function whenever it is checked.
+type watched struct {
+	context.Context
+	check func() error
+}
+
+func (w watched) Err() error { return w.check() }
+
 func TestInterruptionAtAnyReadLeavesNothing(t *testing.T) {
 	forEachFormat(t, func(t *testing.T, format, stem string) {
 		for reads := 0; ; reads++ {
 			r, left := newFake(slab(axial, 2)), reads
-			ctx, cancel := context.WithCancel(t.Context())
-			r.onRead = func() error {
-				if left--; left < 0 {
-					cancel()
-				}
-				if _, err := os.Stat(Path(format, stem)); err == nil {
+			r.info.Draws = 2
+			ctx := watched{t.Context(), func() error {
+				if exists(Path(format, stem)) {
 					t.Error("the export appeared before it was complete")
 				}
+				if left--; left < 0 {
+					return context.Canceled
+				}
 				return nil
-			}
+			}}
 			err := Write(ctx, format, r, stem, Options{ParametricMap: true})
-			cancel()
-			if err == nil && reads > 2 {
+			if err == nil && reads >= 4 { // Each image is read to measure it, and again to write it.
 				return
 			}
 			if entries, _ := os.ReadDir(filepath.Dir(stem)); !errors.Is(err, context.Canceled) || len(entries) > 0 {
@@ -80,7 +87,7 @@ func TestBadResultsAreRefused(t *testing.T) {
 			"image 1 of the result is damaged": func(r *fake) { r.uncertainty[1][5] = float32(math.NaN()) },
 			"image 0 of the result is damaged": func(r *fake) { r.image[0] = r.image[0][1:] },
 			"holds no image":                   func(r *fake) { r.info.Images = nil },
-			"unreadable":                       func(r *fake) { r.onRead = func() error { return errors.New("unreadable") } },
+			"unreadable":                       func(r *fake) { r.err = errors.New("unreadable") },
 		} {
 			r := newFake(slab(axial, 2))
 			damage(r)
@@ -168,7 +175,7 @@ func TestSheetStopsGrowing(t *testing.T) {
 	}
 }
 
-func TestFlattenRemovesShadingFromImageMapAndDraws(t *testing.T) {
+func TestFlattenRemovesShadingFromImageAndMap(t *testing.T) {
 	const size = 96
 	images := append(slab(axial, 1), slab(axial, 1)...)
 	images[1].Repetition = 1
@@ -186,8 +193,6 @@ func TestFlattenRemovesShadingFromImageMapAndDraws(t *testing.T) {
 	must(t, err)
 	later, _, err := v.source.Pixels(1)
 	must(t, err)
-	draw, err := v.source.Draw(0, 0)
-	must(t, err)
 	var before, after []float32
 	for i, x := range flat {
 		if !inside(i/size, i%size) {
@@ -197,8 +202,8 @@ func TestFlattenRemovesShadingFromImageMapAndDraws(t *testing.T) {
 			continue
 		}
 		before, after = append(before, r.image[0][i]), append(after, x)
-		if math.Abs(float64(uncertainty[i]/x)-0.1)+math.Abs(float64(later[i]/x)-1.5)+math.Abs(float64(real(draw[i])/x)-0.66) > 1e-4 {
-			t.Fatalf("pixel %d: image %v, map %v, later %v and draw %v do not share a field", i, x, uncertainty[i], later[i], draw[i])
+		if math.Abs(float64(uncertainty[i]/x)-0.1)+math.Abs(float64(later[i]/x)-1.5) > 1e-4 {
+			t.Fatalf("pixel %d: image %v, map %v and later image %v do not share a field", i, x, uncertainty[i], later[i])
 		}
 	}
 	if was, is := slices.Max(before)/slices.Min(before), slices.Max(after)/slices.Min(after); was < 3 || is > 1.5 {

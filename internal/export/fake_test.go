@@ -18,19 +18,14 @@ import (
 type fake struct {
 	info               result.Info
 	image, uncertainty [][]float32
-	// onRead, if set, is called before each image is read and may fail the read.
-	onRead func() error
+	// err is what reading pixels returns.
+	err error
 }
 
 func (f *fake) Info() *result.Info { return &f.info }
 
 func (f *fake) Pixels(i int) (image, uncertainty []float32, err error) {
-	if f.onRead != nil {
-		if err := f.onRead(); err != nil {
-			return nil, nil, err
-		}
-	}
-	return f.image[i], f.uncertainty[i], nil
+	return f.image[i], f.uncertainty[i], f.err
 }
 
 // Draw lies one uncertainty above the image for even draws, and one below for odd ones.

@@ -16,7 +16,7 @@ const (
 	shadingPrior = 0.01
 )
 
-// flattened is a result whose image, map and draws are divided by one smooth field per slice.
+// flattened is a result whose image and map, but not its draws, are divided by one smooth field per slice.
 // All times of a slice use the field of the first, so that changes over time survive.
 type flattened struct {
 	result.Result
@@ -60,18 +60,6 @@ func (f *flattened) Pixels(image int) (reconstruction, uncertainty []float32, er
 		reconstruction[i], uncertainty[i] = stored[i]*f.gain[i], storedUncertainty[i]*f.gain[i]
 	}
 	return reconstruction, uncertainty, err
-}
-
-func (f *flattened) Draw(image, draw int) ([]complex64, error) {
-	if err := f.prepare(image); err != nil {
-		return nil, err
-	}
-	stored, err := f.Result.Draw(image, draw)
-	scaled := make([]complex64, len(stored))
-	for i, z := range stored {
-		scaled[i] = complex(real(z)*f.gain[i], imag(z)*f.gain[i])
-	}
-	return scaled, err
 }
 
 func (f *flattened) prepare(image int) error {

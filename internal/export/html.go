@@ -7,6 +7,10 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
 )
 
 var (
@@ -26,8 +30,10 @@ const (
 	// viewerBytes bounds the embedded pixels, at 4 bytes a pixel and 1 more for each draw, to what a browser can hold.
 	viewerBytes = 512 << 20
 	viewerDraws = 64
-	// drawFloor, in percent of tissue, keeps a draw's encoding finite where the map is zero.
-	drawFloor = 0.05
+	// drawFloor keeps a draw's encoding finite where the map is zero.
+	drawFloor = 1e-3
+	// drawReaders is how many draws are read at once.
+	drawReaders = 4
 )
 
 // writeViewer puts the draws after the script, so that the page works while they load.
@@ -67,9 +73,10 @@ func writeViewer(path string, v *volume) error {
 }
 
 func writeBlock(w io.Writer, kind string, f *frame, data []byte) error {
+	const end = "</script>\n"
 	text := fmt.Appendf(nil, `<script type="application/octet-stream" id="%s%d">`, kind, f.index)
-	text = base64.StdEncoding.AppendEncode(text, data)
-	_, err := w.Write(append(text, "</script>\n"...))
+	text = slices.Grow(text, base64.StdEncoding.EncodedLen(len(data))+len(end))
+	_, err := w.Write(append(base64.StdEncoding.AppendEncode(text, data), end...))
 	return err
 }
 
@@ -98,38 +105,55 @@ func writePixelBlocks(w io.Writer, v *volume) (means []float64, err error) {
 }
 
 // writeDrawBlocks stores each draw's magnitude by its distance from the image, in units of the
-// map plus drawFloor: a float32 step, followed by an int8 multiple of it for each pixel.
+// map plus drawFloor times the image: a float32 step, followed by an int8 multiple of it for each
+// pixel. That distance is the same before and after flattening.
 func writeDrawBlocks(w io.Writer, v *volume, draws int) error {
-	var data []byte
-	distance := make([]float32, v.info.Height*v.info.Width)
+	size := 4 + v.info.Height*v.info.Width
+	data := make([]byte, draws*size)
 	for _, f := range v.frames {
-		image, uncertainty, err := v.stored(f)
+		image, uncertainty, err := v.read(v.original, f)
 		if err != nil {
 			return err
 		}
-		data = data[:0]
-		floor := drawFloor / 100 * f.series.levels.Tissue
+		var group errgroup.Group
+		group.SetLimit(min(runtime.GOMAXPROCS(0), drawReaders))
 		for d := range draws {
-			draw, err := v.source.Draw(f.index, d)
-			if err != nil {
-				return err
-			}
-			for i, z := range draw {
-				re, im := float64(real(z)), float64(imag(z))
-				distance[i] = (float32(math.Sqrt(re*re+im*im)) - image[i]) / (uncertainty[i] + floor)
-			}
-			step := largest(distance) / math.MaxInt8
-			if len(draw) != len(image) || !(step <= math.MaxFloat32) {
-				return damaged(f)
-			}
-			data = appendFloat(data, step)
-			for _, x := range f.view.Apply(distance, v.info.Height, v.info.Width).Values {
-				data = append(data, byte(int(x/step+256.5))) // Rounds, and wraps into two's complement.
-			}
+			group.Go(func() error {
+				draw, err := v.original.Draw(f.index, d)
+				if err != nil {
+					return err
+				}
+				return encodeDraw(data[d*size:][:size], v, f, draw, image, uncertainty)
+			})
+		}
+		if err := group.Wait(); err != nil {
+			return err
 		}
 		if err := writeBlock(w, "draws", f, data); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+func encodeDraw(dst []byte, v *volume, f *frame, draw []complex64, image, uncertainty []float32) error {
+	if len(draw) != len(image) {
+		return damaged(f)
+	}
+	distance := make([]float32, len(draw))
+	for i, z := range draw {
+		if unit := uncertainty[i] + drawFloor*image[i]; unit > 0 {
+			re, im := float64(real(z)), float64(imag(z))
+			distance[i] = (float32(math.Sqrt(re*re+im*im)) - image[i]) / unit
+		}
+	}
+	step := largest(distance) / math.MaxInt8
+	if !(step <= math.MaxFloat32) {
+		return damaged(f)
+	}
+	codes := dst[len(appendFloat(dst[:0], step)):]
+	for i, x := range f.view.Apply(distance, v.info.Height, v.info.Width).Values {
+		codes[i] = byte(int(x/step + 256.5)) // Rounds, and wraps into two's complement.
 	}
 	return nil
 }

@@ -134,6 +134,7 @@ func TestViewer(t *testing.T) {
 	for name, test := range map[string]func(page){
 		"scrolling": checkScrolling, "readings": checkReadings, "window and zoom": checkWindowAndZoom,
 		"overlay": checkOverlay, "draws": checkDraws, "markup": checkMarkup, "series": checkSeries,
+		"flattened draws": checkFlattenedDraws,
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := page{t, browser.ctx}
@@ -246,4 +247,18 @@ func checkSeries(p page) {
 	p.wantText("time-value", "2 / 2")
 	p.do(chromedp.SendKeys(chromedp.CSS("#series"), kb.ArrowDown))
 	p.wantText("ranking", "contrast 2")
+}
+
+func checkFlattenedDraws(p page) {
+	r := newFake(slab(axial, 1))
+	r.info.Draws = 2
+	var corners [2]struct{ Image, Uncertainty, Draw float64 }
+	for i := range corners {
+		p.open(exported(p.t, "html", r, Options{Flatten: i == 1}))
+		corners[i] = eval[struct{ Image, Uncertainty, Draw float64 }](p, `{ const p = pixels(currentFrame());
+			({ Image: p.image[0], Uncertainty: p.uncertainty[0], Draw: draws(p.frame)[0][0] }) }`)
+	}
+	if flat := corners[1]; flat.Image < corners[0].Image+5 || math.Abs(flat.Image+flat.Uncertainty-flat.Draw) > 0.1 {
+		p.t.Errorf("flattening took the dark corner from %+v to %+v", corners[0], flat)
+	}
 }

@@ -12,20 +12,22 @@ import (
 
 // volume is a result made ready for showing: sorted, measured and, on request, flattened.
 type volume struct {
-	ctx     context.Context
-	source  result.Result
-	info    *result.Info
-	options Options
-	series  []*series
+	ctx context.Context
+	// source is what is shown: the original, or its flattened form.
+	original, source result.Result
+	info             *result.Info
+	options          Options
+	series           []*series
 	// frames lists the frames of every series in turn.
 	frames []*frame
 	// peak is the largest value in any image or map.
 	peak float32
 }
 
-// openVolume reads the result once, or twice to flatten it.
+// openVolume goes over the pixels once, or twice to flatten them.
 func openVolume(ctx context.Context, r result.Result, o Options) (*volume, error) {
-	v := &volume{ctx: ctx, source: r, info: r.Info(), options: o}
+	v := &volume{ctx: ctx, original: cache(r), info: r.Info(), options: o}
+	v.source = v.original
 	if len(v.info.Images) == 0 || v.info.Height < 1 || v.info.Width < 1 {
 		return nil, errors.New("the result holds no image; reconstruct the scan again")
 	}
@@ -36,7 +38,7 @@ func openVolume(ctx context.Context, r result.Result, o Options) (*volume, error
 	if err := v.measure(); err != nil || !o.Flatten {
 		return v, err
 	}
-	v.source = flatten(r, v.frames)
+	v.source = cache(flatten(v.original, v.frames))
 	return v, v.measure()
 }
 
@@ -46,7 +48,7 @@ func (v *volume) measure() error {
 	for _, s := range v.series {
 		var histogram picture.Histogram
 		for _, f := range s.frames {
-			image, uncertainty, err := v.stored(f)
+			image, uncertainty, err := v.read(v.source, f)
 			if err != nil {
 				return err
 			}
@@ -71,12 +73,12 @@ func damaged(f *frame) error {
 	return fmt.Errorf("image %d of the result is damaged; reconstruct the scan again", f.index)
 }
 
-// stored reads a frame in the result's order. Every format notices an interruption here.
-func (v *volume) stored(f *frame) (image, uncertainty []float32, err error) {
+// read returns a frame in the result's order. Every format notices an interruption here.
+func (v *volume) read(from result.Result, f *frame) (image, uncertainty []float32, err error) {
 	if err := v.ctx.Err(); err != nil {
 		return nil, nil, err
 	}
-	image, uncertainty, err = v.source.Pixels(f.index)
+	image, uncertainty, err = from.Pixels(f.index)
 	if size := v.info.Height * v.info.Width; err == nil && (len(image) != size || len(uncertainty) != size) {
 		err = damaged(f)
 	}
@@ -85,7 +87,7 @@ func (v *volume) stored(f *frame) (image, uncertainty []float32, err error) {
 
 // planes reads a frame in its radiological view.
 func (v *volume) planes(f *frame) (image, uncertainty picture.Plane, err error) {
-	a, b, err := v.stored(f)
+	a, b, err := v.read(v.source, f)
 	if err != nil {
 		return image, uncertainty, err
 	}

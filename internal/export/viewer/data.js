@@ -43,7 +43,7 @@ function draws(frame) {
       const step = bytes.getFloat32(start, true);
       const draw = new Float32Array(n);
       for (let i = 0; i < n; i++) {
-        draw[i] = p.image[i] + (p.uncertainty[i] + scan.drawFloor) * step * bytes.getInt8(start + 4 + i);
+        draw[i] = p.image[i] + (p.uncertainty[i] + scan.drawFloor * p.image[i]) * step * bytes.getInt8(start + 4 + i);
       }
       return draw;
     });
