@@ -13,7 +13,7 @@ const (
 	// shadingWidth is the smoothing's standard deviation, in cells: wider than anatomy, narrower than a coil.
 	shadingWidth = 2.5
 	// shadingPrior pulls the field to 1 where less than about this share of the neighbourhood is tissue.
-	shadingPrior = 0.01
+	shadingPrior = 0.03
 )
 
 // flattened is a result whose image and map, but not its draws, are divided by one smooth field per slice.
@@ -82,8 +82,10 @@ func estimateGain(values []float32, height, width int, levels picture.Levels) []
 	for i, v := range values {
 		if v > levels.Air {
 			y, x := i/width*n/height, i%width*n/width
-			sum[y][x] += share * float64(v/levels.Tissue)
-			weight[y][x] += share
+			// What is barely above air may be a ghost, which must not be raised to the tissue's level.
+			w := share * float64(min(1, v/levels.Air-1))
+			sum[y][x] += w * float64(v/levels.Tissue)
+			weight[y][x] += w
 		}
 	}
 	rows, cols := gaussians(height), gaussians(width)

@@ -176,7 +176,7 @@ func checkReadings(p page) {
 func checkWindowAndZoom(p page) {
 	before := p.colour("left", 2, 2)
 	p.drag([2]float64{20, 20}, [2]float64{20, 18})
-	if after := p.colour("left", 2, 2); math.Abs(float64(before[0])-127.5) > 1 || after[0] < before[0]+10 {
+	if after := p.colour("left", 2, 2); math.Abs(float64(before[0])-255*0.5/1.5) > 1 || after[0] < before[0]+10 {
 		p.t.Errorf("dragging up took half the tissue's intensity from %v to %v", before, after)
 	}
 	x, y := p.onScreen("left", 5, 5)
@@ -218,7 +218,7 @@ func checkDraws(p page) {
 	p.do(chromedp.KeyEvent("f"))
 	var seen []int
 	for deadline := time.Now().Add(20 * time.Second); len(seen) < 2 && time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
-		if percent := (p.colour("left", 8, 8)[0]*100 + 127) / 255; !slices.Contains(seen, percent) {
+		if percent := (p.colour("left", 8, 8)[0]*150 + 127) / 255; !slices.Contains(seen, percent) {
 			seen = append(seen, percent)
 		}
 	}

@@ -13,7 +13,8 @@ type Levels struct {
 	// Tissue is the typical intensity of tissue: among the pixels brighter than the volume's
 	// mean, half the signal comes from darker ones.
 	Tissue float32
-	// White is the top of the grey window: the 99th percentile of those pixels.
+	// White is the top of the grey window: the 99th percentile of those pixels, and at least
+	// 1.5 times Tissue, so that a scan of little contrast does not glare.
 	White float32
 }
 
@@ -62,7 +63,7 @@ func (h *Histogram) Levels() Levels {
 	tissue := h.quantile(bright, 0.5, signal)
 	// The darkest pixels show the noise floor, unless the anatomy fills the image.
 	air := min(max(2*h.quantile(1, 0.05, one), 0.1*tissue), 0.6*tissue)
-	return Levels{Air: air, Tissue: tissue, White: h.quantile(bright, 0.99, one)}
+	return Levels{Air: air, Tissue: tissue, White: max(h.quantile(bright, 0.99, one), 1.5*tissue)}
 }
 
 func centre(bin int) float32 { return math.Float32frombits(uint32(bin)<<binShift | 1<<(binShift-1)) }

@@ -96,7 +96,7 @@ func TestTissueLevelIgnoresAirNoiseAndScale(t *testing.T) {
 		h.Add(values)
 		l := h.Levels()
 		air, tissue, white := float64(l.Air)/c.scale, float64(l.Tissue)/c.scale, float64(l.White)/c.scale
-		if math.Abs(tissue-1) > 0.04 || math.Abs(white-1.05) > 0.02 || air < 1.1*c.floor || air > 0.95 {
+		if math.Abs(tissue-1) > 0.04 || math.Abs(white-1.5) > 0.06 || air < 1.1*c.floor || air > 0.95 {
 			t.Errorf("%+v: air %.3f, tissue %.3f, white %.3f", c, air, tissue, white)
 		}
 	}
