@@ -114,27 +114,31 @@ func TestAnonymousExportHoldsNoIdentifier(t *testing.T) {
 	parse(t, dir, "image/00001.dcm").want(map[tag.Tag]string{tag.PatientIdentityRemoved: "YES", tag.RepetitionTime: "5500"})
 }
 
-// scannerImage writes a DICOM file that declares a character set of ten characters and has a
-// name of 20 bytes.
+// scannerImage writes a DICOM file whose patient's name is in another character set.
 func scannerImage(t *testing.T, characterSet, name, frame string) string {
 	var file strings.Builder
-	placeholder := strings.Repeat("N", 20)
 	must(t, dataset{
-		tag.SOPClassUID: classMR, tag.SOPInstanceUID: "1.2.3.4", tag.PatientName: placeholder, tag.PatientID: "LIKE-1",
+		tag.SOPClassUID: classMR, tag.SOPInstanceUID: "1.2.3.4", tag.PatientName: "NAME", tag.PatientID: "LIKE-1",
 		tag.StudyInstanceUID: "1.2.3.5", tag.AccessionNumber: "ACC-1", tag.FrameOfReferenceUID: frame,
 	}.write(&file))
 	path := filepath.Join(t.TempDir(), "scanner.dcm")
-	name += strings.Repeat(" ", len(placeholder)-len(name))
-	must(t, os.WriteFile(path, []byte(strings.NewReplacer("ISO_IR 192", characterSet, placeholder, name).Replace(file.String())), 0o666))
+	value := func(text string) string { // as stored: its length, then itself padded to an even one
+		text += strings.Repeat(" ", len(text)%2)
+		return string([]byte{byte(len(text)), 0}) + text
+	}
+	recode := strings.NewReplacer(value("ISO_IR 192"), value(characterSet), value("NAME"), value(name))
+	must(t, os.WriteFile(path, []byte(recode.Replace(file.String())), 0o666))
 	return path
 }
 
 func TestLike(t *testing.T) {
 	scan := scanWith("a", converted(scannerFrame, "1"))
 	for characterSet, name := range map[string][2]string{
-		"ISO_IR 100": {"M\xfcller^Zo\xeb", "Müller^Zoë"},
-		"ISO_IR 144": {"\xb8\xd2\xd0\xdd", "Иван"},
-		"GB18030   ": {"Wang=\xcd\xf5", "Wang=王"},
+		"ISO_IR 100":       {"M\xfcller^Zo\xeb", "Müller^Zoë"},
+		"ISO_IR 144":       {"\xb8\xd2\xd0\xdd", "Иван"},
+		"GB18030":          {"Wang=\xcd\xf5", "Wang=王"},
+		`\ISO 2022 IR 87`:  {"Yamada=\x1b$B;3ED\x1b(B", "Yamada=山田"},
+		`\ISO 2022 IR 149`: {"Hong=\x1b$)C\xc8\xab", "Hong=홍"},
 	} {
 		exam, err := ReadExam(scannerImage(t, characterSet, name[0], scannerFrame))
 		must(t, err)
@@ -161,6 +165,8 @@ func TestUnreadableLike(t *testing.T) {
 	path := scannerImage(t, "ISO_IR 192", "M\xfcller", scannerFrame)
 	_, err := ReadExam(path)
 	wantError(t, err, "cannot decode its PatientName")
+	_, err = ReadExam(scannerImage(t, "ISO_IR 166", "\xa1", scannerFrame))
+	wantError(t, err, "cannot read it as DICOM")
 	file := contents(t, scannerImage(t, "ISO_IR 100", "Doe", scannerFrame))[""]
 	for size := range strings.Index(file, "1.2.3.5") {
 		must(t, os.WriteFile(path, []byte(file[:size]), 0o666))
