@@ -120,7 +120,7 @@ func Load(ctx context.Context, paths []string, threads int) (*Data, error) {
 // bidsSubject finds the subject in a path that follows the Brain Imaging Data Structure.
 var bidsSubject = regexp.MustCompile(`(?:^|/)(sub-[[:alnum:]]+)[/_]`)
 
-func loadVolume(_ context.Context, path string) (items []Item, err error) {
+func loadVolume(_ context.Context, path string) ([]Item, error) {
 	v, err := nifti.Read(path)
 	if err != nil {
 		return nil, err
@@ -129,14 +129,19 @@ func loadVolume(_ context.Context, path string) (items []Item, err error) {
 	if match := bidsSubject.FindStringSubmatch(filepath.ToSlash(path)); match != nil {
 		patient = match[1]
 	}
-	for pixels := range slices.Chunk(v.Voxels, v.Size[0]*v.Size[1]) {
-		if anatomy := sim.NewAnatomy(v.Size[1], v.Size[0], pixels); anatomy != nil {
+	return simulated(patient, v.Size[1], v.Size[0], v.Voxels), nil
+}
+
+// simulated returns an item for each image of a stack that shows enough anatomy.
+func simulated(patient string, rows, cols int, stack []float32) (items []Item) {
+	for pixels := range slices.Chunk(stack, rows*cols) {
+		if anatomy := sim.NewAnatomy(rows, cols, pixels); anatomy != nil {
 			items = append(items, Item{Patient: patient, Slice: func(_ context.Context, random *rand.Rand, cols int) (*ismrmrd.Slice, error) {
 				return anatomy.Scan(random, cols), nil
 			}})
 		}
 	}
-	return items, nil
+	return items
 }
 
 func loadScan(ctx context.Context, path string) (items []Item, err error) {
