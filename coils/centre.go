@@ -11,10 +11,10 @@ import (
 )
 
 // The size of the calibration region.
-var (
+const (
 	minLines   = 5
-	maxLines   = 32
-	maxSamples = 56 // along the readout
+	maxLines   = 24
+	maxSamples = 48 // along the readout
 	// maxOffset is how far from the middle column the echo may lie.
 	maxOffset = 8
 	// padding is the empty space put after the last row, as a share of the rows. ESPIRiT takes the field
@@ -28,7 +28,7 @@ type centre struct {
 	period      int // rows after padding
 	coils       int
 	columns     [2]int
-	echo        int         // the column with the most energy
+	echo        [2]int      // the sample and the column with the most energy
 	data        []complex64 // (sample, coil, line), with period samples and in the data's unit
 	measured    [2]int      // the samples that are not zero-filled
 	calibration [2]int      // the samples around the echo that give the maps
@@ -38,8 +38,8 @@ type centre struct {
 func findCentre(s *ismrmrd.Slice, data hybrid) (*centre, error) {
 	source := data
 	if s.Reference != nil {
-		var err error
-		if source, err = readLines(s, s.Reference.KSpace, s.Reference.Measured); err != nil {
+		source = readLines(s, s.Reference.KSpace, s.Reference.Measured)
+		if err := source.normalise(0); err != nil {
 			return nil, err
 		}
 	}
@@ -51,7 +51,7 @@ func findCentre(s *ismrmrd.Slice, data hybrid) (*centre, error) {
 	first, end = around(echo, maxLines, first, end)
 
 	c := &centre{
-		rows: s.Height, cols: s.Cols, coils: s.Coils, echo: source.lines[echo],
+		rows: s.Height, cols: s.Cols, coils: s.Coils,
 		period:  16 * int(math.Ceil((1+padding)*float64(s.Height)/16)),
 		columns: [2]int{source.lines[first], source.lines[first] + end - first},
 	}
@@ -61,7 +61,8 @@ func findCentre(s *ismrmrd.Slice, data hybrid) (*centre, error) {
 		c.sample(c.top() + row).Copy(source.row(row).Block(0, first, c.coils, c.lines()))
 	}
 	if s.Reference != nil {
-		cmat.Of(c.data, c.period, width).Scale(source.unit / data.unit)
+		const limit = 1e6 // keeps squares within float32 whatever the reference's level
+		cmat.Of(c.data, c.period, width).Scale(min(max(source.unit/data.unit, 1/limit), limit))
 	}
 	fft.Columns(c.data, c.period, width, fft.Forward)
 
@@ -72,11 +73,11 @@ func findCentre(s *ismrmrd.Slice, data hybrid) (*centre, error) {
 	for i, edge := range source.readout {
 		c.measured[i] = min(max(c.period/2+int(edge*float64(c.period)), 0), c.period)
 	}
-	if c.measured[1]-c.measured[0] < kernelSamples {
+	if c.measured[1]-c.measured[0] < windowSamples {
 		c.measured = [2]int{0, c.period}
 	}
-	top := peak(energy, c.measured[0], c.measured[1], c.period/2)
-	c.calibration[0], c.calibration[1] = around(top, maxSamples, c.measured[0], c.measured[1])
+	c.echo = [2]int{peak(energy, c.measured[0], c.measured[1], c.period/2), source.lines[echo]}
+	c.calibration[0], c.calibration[1] = around(c.echo[0], maxSamples, c.measured[0], c.measured[1])
 	return c, nil
 }
 
@@ -140,13 +141,15 @@ func (c *centre) mixCoils(mix cmat.Matrix) {
 	}
 }
 
-// covariance returns the mean of y yᴴ across coils over the calibration region.
-func (c *centre) covariance() cmat.Matrix {
-	var samples []cmat.Matrix
-	for i := c.calibration[0]; i < c.calibration[1]; i++ {
-		samples = append(samples, c.sample(i))
+// covariance returns the mean of y yᴴ across coils over at most so many samples and lines around the echo.
+func (c *centre) covariance(samples, lines int) cmat.Matrix {
+	top, bottom := around(c.echo[0], samples, c.calibration[0], c.calibration[1])
+	left, right := around(c.echo[1], lines, c.columns[0], c.columns[1])
+	var blocks []cmat.Matrix
+	for i := top; i < bottom; i++ {
+		blocks = append(blocks, c.sample(i).Block(0, left-c.columns[0], c.coils, right-left))
 	}
-	return covariance(samples)
+	return covariance(blocks)
 }
 
 // blurred returns the tapered calibration region with its readout transformed, as (row, coil, line).
@@ -155,9 +158,9 @@ func (c *centre) blurred() []complex64 {
 	out.data = make([]complex64, len(c.data))
 	weights := make([]complex64, c.lines())
 	for i := c.calibration[0]; i < c.calibration[1]; i++ {
-		along := taper(i, (c.calibration[0]+c.calibration[1])/2, c.calibration)
+		along := taper(i, c.echo[0], c.calibration)
 		for j := range weights {
-			weights[j] = complex(along*taper(c.columns[0]+j, c.echo, c.columns), 0)
+			weights[j] = complex(along*taper(c.columns[0]+j, c.echo[1], c.columns), 0)
 		}
 		out.sample(i).ScaleColumns(c.sample(i), weights)
 	}
@@ -166,13 +169,11 @@ func (c *centre) blurred() []complex64 {
 	return out.data[c.top()*width:]
 }
 
-var taperPower = 2.0
-
 // taper is a Hann window that is 1 at middle and reaches 0 just outside each end of span.
 func taper(i, middle int, span [2]int) float32 {
 	reach := span[1] - middle
 	if i < middle {
 		reach = middle - span[0] + 1
 	}
-	return float32(math.Pow(math.Cos(math.Pi/2*float64(i-middle)/float64(reach)), taperPower))
+	return float32(1+math.Cos(math.Pi*float64(i-middle)/float64(reach))) / 2
 }

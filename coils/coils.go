@@ -59,16 +59,20 @@ func Estimate(s *ismrmrd.Slice, sigma float64) (*Model, error) {
 	if err := check(s); err != nil {
 		return nil, err
 	}
-	data, err := readLines(s, s.KSpace, s.Measured)
-	if err != nil {
+	data := readLines(s, s.KSpace, s.Measured)
+	if err := data.normalise(sigma); err != nil {
 		return nil, err
+	}
+	if sigma > 1e9*data.unit {
+		return nil, errors.New("the noise level is over a billion times the size of the samples")
 	}
 	centre, err := findCentre(s, data)
 	if err != nil {
 		return nil, err
 	}
 
-	noise := quietNoise(data, s.Cols)
+	outer := measureOuter(data, s.Cols)
+	noise := outer.quiet
 	scan := noiseScan(s)
 	mix, unmix := compress(centre, scan, noise)
 	centre.mixCoils(mix)
@@ -77,7 +81,7 @@ func Estimate(s *ismrmrd.Slice, sigma float64) (*Model, error) {
 	case sigma > 0:
 		noise = statedNoise(noise, scan, sigma/data.unit)
 	case s.Reference == nil:
-		noise = null.refineNoise(centre, mix, noise)
+		noise = outer.refine(null, centre, mix)
 	}
 	if sigma == 0 && scan.Rows > 0 {
 		noise = checkedNoise(noise, scan, s, data.unit)

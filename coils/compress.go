@@ -9,20 +9,23 @@ const (
 	negligible = 1e-3
 	// rounding is the share of the signal below which a virtual coil holds only float32 error.
 	rounding = 1e-6
+	// A virtual coil holds signal if the very middle of k-space is clearly stronger than its noise.
+	coreSamples, coreLines = 16, 9
+	clearly                = 1.6
 )
 
 // compress returns the matrix that whitens the stored coils, if there is a noise scan, and combines
 // them into the virtual coils that hold the centre's signal, and the matrix that leads back.
 func compress(c *centre, scan, noise cmat.Matrix) (mix, unmix cmat.Matrix) {
-	signal := c.covariance()
+	signal, core := c.covariance(maxSamples, maxLines), c.covariance(coreSamples, coreLines)
 	if scan.Rows == 0 {
-		mix = principal(signal, noise)
+		mix = principal(signal, core, noise)
 		return mix, mix.Adjoint()
 	}
 	// The ridge keeps dead and duplicated coils from being amplified without bound.
 	const ridge = 1e-3
-	white := cmat.InverseRoot(scan, ridge)
-	mix = cmat.Product(principal(sandwich(white, signal), sandwich(white, noise)), white)
+	white := cmat.InverseRoot(scan.Clone(), ridge)
+	mix = cmat.Product(principal(sandwich(white, signal), sandwich(white, core), sandwich(white, noise)), white)
 	// The inverse of white is (scan + ridge I) whiteᴴ.
 	unmix = cmat.Product(scan, mix.Adjoint())
 	unmix.Add(ridge, mix.Adjoint())
@@ -30,12 +33,12 @@ func compress(c *centre, scan, noise cmat.Matrix) (mix, unmix cmat.Matrix) {
 }
 
 // principal returns, as rows, the principal components of a covariance that are worth keeping.
-func principal(signal, noise cmat.Matrix) cmat.Matrix {
+func principal(signal, core, noise cmat.Matrix) cmat.Matrix {
 	values, rows := cmat.Eigen(signal, min(signal.Rows, maxCoils))
-	noise = sandwich(rows, noise)
+	core, noise = sandwich(rows, core), sandwich(rows, noise)
 	keep, tail := 1, 0.0
 	for i, v := range values {
-		if v > 1.5*noise.Diagonal(i) && v > rounding*values[0] {
+		if core.Diagonal(i) > clearly*noise.Diagonal(i) && v > rounding*values[0] {
 			keep = i + 1
 		}
 		if i >= usualCoils {

@@ -6,7 +6,7 @@ import (
 )
 
 // The most nodes along each axis of the grid on which the maps are solved.
-var gridRows, gridCols = 36, 48
+const gridRows, gridCols = 32, 40
 
 // axis places nodes evenly from the first pixel to the last, and one more beyond each for interpolation.
 type axis struct {
@@ -61,17 +61,12 @@ func (n *nullSpace) solve(c *centre) *grid {
 	}
 	g.second = cmat.New(g.rows.nodes, g.cols.nodes)
 
-	down := waves(g.rows.positions(), c.period, 1-n.samples, 2*n.samples-1)
-	across := waves(g.cols.positions(), c.cols, 1-n.lines, 2*n.lines-1)
-	mapLags, wrapLags := cmat.Product(down, n.maps), cmat.Product(down, n.wrap)
-	maps, wrap := cmat.New(g.cols.nodes, c.coils*c.coils), cmat.New(g.cols.nodes, c.coils*c.coils)
-
+	mapsAt, wrapAt := n.maps.onGrid(c, g), n.wrap.onGrid(c, g)
 	solver := nodeSolver{coils: c.coils}
 	midRow, midCol := g.rows.nodes/2, g.cols.nodes/2
 	spine, line := make([]pair, g.rows.nodes), make([]pair, g.cols.nodes)
 	for row, above := range outwards(midRow, g.rows.nodes) {
-		maps.Mul(across, cmat.Of(mapLags.Row(row), across.Cols, maps.Cols))
-		wrap.Mul(across, cmat.Of(wrapLags.Row(row), across.Cols, maps.Cols))
+		maps, wrap := mapsAt(row), wrapAt(row)
 		if row == midRow {
 			spine[row] = solver.first(maps.Row(midCol))
 		}

@@ -3,6 +3,9 @@ package coils
 import (
 	"errors"
 	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"snapmri/internal/cmat"
 	"snapmri/internal/fft"
@@ -20,7 +23,8 @@ type hybrid struct {
 }
 
 // readLines transforms the measured lines, within the band, of k-space laid out like s.KSpace.
-func readLines(s *ismrmrd.Slice, kspace []complex64, measured []bool) (hybrid, error) {
+// The result is in stored units, and has no energies yet.
+func readLines(s *ismrmrd.Slice, kspace []complex64, measured []bool) hybrid {
 	h := hybrid{rows: s.Height, coils: s.Coils, unit: 1, readout: [2]float64{-0.5, 0.5}}
 	for col := s.Band[0]; col < s.Band[1]; col++ {
 		if measured[col] {
@@ -29,43 +33,60 @@ func readLines(s *ismrmrd.Slice, kspace []complex64, measured []bool) (hybrid, e
 	}
 	n := len(h.lines)
 	if n == 0 {
-		return h, nil
+		return h
 	}
-	h.data, h.energy = make([]complex64, h.rows*h.coils*n), make([]float64, n)
+	h.data = make([]complex64, h.rows*h.coils*n)
 	plane := cmat.New(s.Rows, n)
 	first, last := s.Rows, -1
 	for coil := range s.Coils {
 		for row := range s.Rows {
-			from, to := kspace[(coil*s.Rows+row)*s.Cols:][:s.Cols], plane.Row(row)
-			for i, col := range h.lines {
-				to[i] = from[col]
-			}
-			if (row < first || row > last) && cmat.Energy(to) != 0 {
+			to := plane.Row(row)
+			pick(to, kspace[(coil*s.Rows+row)*s.Cols:][:s.Cols], h.lines)
+			if (row < first || row > last) && slices.ContainsFunc(to, func(v complex64) bool { return v != 0 }) {
 				first, last = min(first, row), max(last, row)
 			}
 		}
 		fft.Columns(plane.Data, s.Rows, n, fft.Inverse)
-		for row := range h.rows {
-			to := h.row(row).Row(coil)
-			for i, v := range plane.Row(row + (s.Rows-h.rows)/2) {
-				to[i] = v
-				h.energy[i] += cmat.Power(v)
-			}
+		cmat.Of(h.data, h.rows, h.coils*n).Block(0, coil*n, h.rows, n).Copy(plane.Block((s.Rows-h.rows)/2, 0, h.rows, n))
+	}
+	if first <= last {
+		h.readout = [2]float64{float64(first-s.Rows/2) / float64(s.Rows), float64(last+1-s.Rows/2) / float64(s.Rows)}
+	}
+	return h
+}
+
+// pick sets to[i] = from[at[i]], where at ascends.
+func pick(to, from []complex64, at []int) {
+	if at[len(at)-1]-at[0] == len(at)-1 {
+		copy(to, from[at[0]:])
+		return
+	}
+	for i, j := range at {
+		to[i] = from[j]
+	}
+}
+
+// normalise sets energy and unit, and divides the data by unit. A slice of zeros gets the noise level
+// sigma as its unit, or else one so small that nothing made of it shows beside other slices.
+func (h *hybrid) normalise(sigma float64) error {
+	const empty = 1e-20
+	h.unit = max(sigma, empty)
+	h.energy = make([]float64, len(h.lines))
+	for rest := h.data; len(rest) > 0; rest = rest[len(h.energy):] {
+		for i, v := range rest[:len(h.energy)] {
+			h.energy[i] += cmat.Power(v)
 		}
 	}
-	var total float64
-	for _, e := range h.energy {
-		total += e
-	}
+	total := floats.Sum(h.energy)
 	if math.IsNaN(total) || math.IsInf(total, 0) {
-		return h, errors.New("k-space holds samples that are not finite")
+		return errors.New("k-space holds samples that are not finite")
 	}
 	if total > 0 {
-		h.unit = max(math.Sqrt(total/float64(len(h.data))), 1e-37)
-		h.readout = [2]float64{float64(first-s.Rows/2) / float64(s.Rows), float64(last+1-s.Rows/2) / float64(s.Rows)}
+		const least = 1e-37 // whose reciprocal float32 still holds
+		h.unit = max(math.Sqrt(total/float64(len(h.data))), least)
 		cmat.Of(h.data, 1, len(h.data)).Scale(1 / h.unit)
 	}
-	return h, nil
+	return nil
 }
 
 // row returns one row as a (coil, line) matrix.

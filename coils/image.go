@@ -12,18 +12,15 @@ import (
 // Project returns the image that a fully sampled twin of the slice shows, at (row, col, set): its coil
 // images along each set's unit vector, over Scale. Set 1 is zero where Weight is.
 //
-// It panics if full has another size than the slice, or samples that are not finite.
+// It panics if full has another size than the slice.
 func (m *Model) Project(full *ismrmrd.Slice) []complex64 {
-	data, err := readLines(full, full.KSpace, full.Measured)
-	if err != nil {
-		panic("coils: " + err.Error())
-	}
 	if full.Height != m.Rows || full.Cols != m.Cols || full.Coils != m.stored.coils {
 		panic("coils: the twin has another size than the slice")
 	}
+	data := readLines(full, full.KSpace, full.Measured)
 	x := make([]complex64, m.Rows*m.Cols*device.Sets)
 	samples, image := cmat.New(m.Coils, len(data.lines)), cmat.New(m.Coils, m.Cols)
-	along, unit := make([]complex64, m.Cols), float32(data.unit/m.stored.unit)
+	along, unit := make([]complex64, m.Cols), float32(1/m.stored.unit)
 	for row := range m.Rows {
 		samples.Mul(m.mix, data.row(row))
 		clear(image.Data)

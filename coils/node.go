@@ -7,7 +7,7 @@ import (
 	"snapmri/device"
 )
 
-var (
+const (
 	// shift keeps a node's matrix invertible.
 	shift      = 1e-3
 	iterations = 2

@@ -12,30 +12,24 @@ import (
 // A noise covariance in this file is E[n nᴴ] of one measured sample across the stored coils, in the
 // data's unit, unless its comment says otherwise.
 
-// quietNoise returns the covariance of the outer lines in the rows with the least anatomy. It is the
-// noise where the readout crosses air, and more than the noise where it does not.
-func quietNoise(h hybrid, cols int) cmat.Matrix {
+// outerNoise is what the outer half of k-space says about the noise.
+type outerNoise struct {
+	// quiet is the covariance in the rows with the least anatomy. It is the noise where the readout
+	// crosses air, and more than the noise where it does not.
+	quiet cmat.Matrix
+	// fall is the power of the outer lines over that of lines further in, in those rows. It is at most 1.
+	fall float64
+}
+
+func measureOuter(h hybrid, cols int) outerNoise {
 	const mostLines = 32
 	distance := func(line int) int { return max(h.lines[line]-cols/2, cols/2-h.lines[line]) }
-	n := len(h.lines)
-	lines := ranked(n, distance)
-	// The outer half of k-space, or the outermost line.
-	split := slices.IndexFunc(lines, func(line int) bool { return 2*distance(line) >= distance(lines[n-1]) })
+	lines := ranked(len(h.lines), distance)
+	split := slices.IndexFunc(lines, func(line int) bool { return 2*distance(line) >= distance(lines[len(lines)-1]) })
 	inner, outer := lines[:split], lines[split:]
 
-	// Ranking the rows by other samples than those measured keeps the choice from favouring low noise.
-	energy := make([]float64, h.rows)
-	for row := range energy {
-		for coil := range h.coils {
-			samples := h.row(row).Row(coil)
-			for _, line := range inner[len(inner)/2:] {
-				energy[row] += cmat.Power(samples[line])
-			}
-		}
-	}
-	// The very quietest rows may lie where the receiver's filter rolls off.
-	rows := ranked(h.rows, func(row int) float64 { return energy[row] })[h.rows/16 : 1+h.rows/4]
-
+	// Choosing the rows by other lines than those measured keeps the choice from favouring low noise.
+	rows, innerPower := quietRows(h, inner[len(inner)/2:])
 	count := min(len(outer), mostLines)
 	blocks := make([]cmat.Matrix, len(rows))
 	for i, row := range rows {
@@ -47,9 +41,37 @@ func quietNoise(h hybrid, cols int) cmat.Matrix {
 			}
 		}
 	}
-	noise := covariance(blocks)
-	noise.Scale(1 / h.readoutShare())
-	return noise
+	o := outerNoise{covariance(blocks), 1}
+	if power := o.quiet.Trace(); power < innerPower {
+		o.fall = power / innerPower
+	}
+	o.quiet.Scale(1 / h.readoutShare())
+	return o
+}
+
+// quietRows returns the rows in which the given lines have the least energy, and the lines' mean power
+// there, summed over the coils.
+func quietRows(h hybrid, lines []int) (rows []int, power float64) {
+	const alike = 2 // times the energy of a surely quiet row
+	energy := make([]float64, h.rows)
+	for row := range energy {
+		for coil := range h.coils {
+			samples := h.row(row).Row(coil)
+			for _, line := range lines {
+				energy[row] += cmat.Power(samples[line])
+			}
+		}
+	}
+	rows = ranked(h.rows, func(row int) float64 { return energy[row] })
+	// The very quietest rows may lie where the receiver's filter rolls off.
+	first, end := h.rows/24, 1+h.rows/12
+	for sure := energy[rows[end-1]]; end < h.rows/3 && energy[rows[end]] <= alike*sure; {
+		end++
+	}
+	for _, row := range rows[first:end] {
+		power += energy[row] / float64((end-first)*max(len(lines), 1))
+	}
+	return rows[first:end], power
 }
 
 // ranked returns 0 to n-1 in rising order of key.
@@ -62,31 +84,53 @@ func ranked[T cmp.Ordered](n int, key func(int) T) []int {
 	return order
 }
 
-// refineNoise corrects quietNoise with what the calibration's null space lets through of the centre
-// lines, further out along the readout. No signal gets through, with or without air.
-func (n *nullSpace) refineNoise(c *centre, mix, quiet cmat.Matrix) cmat.Matrix {
-	const leastNullShare = 0.1
-	passed, ok := n.heldOutPower(c)
-	pass := n.meanOverRows(c)
-	expected := cmat.Inner(pass, sandwich(mix, quiet))
-	if !ok || expected <= 0 || pass.Trace() < leastNullShare*float64(c.coils) {
-		return quiet
+// refine returns the noise, corrected by what the null space lets through of the centre lines further
+// out along the readout. Next to no signal gets through, with or without air.
+func (o outerNoise) refine(n *nullSpace, c *centre, mix cmat.Matrix) cmat.Matrix {
+	const leastNullShare = 0.03
+	mean := n.maps.mean(c)
+	expected := func(noise cmat.Matrix) float64 { return cmat.Inner(mean, sandwich(mix, noise)) }
+	passed, ok := heldOutPower(n, c)
+	if !ok || expected(o.quiet) <= 0 {
+		return o.quiet
 	}
-	ratio := passed / expected
-	debugRatio, debugNull = ratio, pass.Trace()/float64(c.coils)
+	ratio := passed / expected(o.quiet)
+	noise := cmat.New(o.quiet.Rows, o.quiet.Rows)
 	if ratio >= 1 {
-		// A filter has made the outer half of the lines quieter than the inner half.
-		quiet.Scale((1 + ratio) / 2)
-		return quiet
+		if mean.Trace() < leastNullShare*float64(c.coils) {
+			return o.quiet // signal may have leaked through so small a null space
+		}
+		// The quiet rows, or the outer half of the lines, were filtered. The inner half is at the null space's level.
+		noise.Add((ratio+max(ratio*o.fall, 1))/2, o.quiet)
+		return noise
 	}
-	// The outer lines hold signal, which spoils their covariance's shape as much as its level.
-	noise := whiteNoise(quiet)
-	noise.Scale((1 - ratio) * passed / cmat.Inner(pass, sandwich(mix, noise)))
-	noise.Add(ratio*ratio, quiet)
+	// The outer lines hold signal, which spoils the covariance's shape much sooner than its level.
+	white, trust := whiteNoise(o.quiet), ratio*ratio
+	noise.Add(trust*ratio, o.quiet)
+	noise.Add((1-trust)*passed/expected(white), white)
 	return noise
 }
 
-var debugRatio, debugNull float64
+// heldOutPower returns the mean power per sample that the filter passes of windows spread along the
+// readout, outside the calibration region. It reports false if there is no room for them.
+func heldOutPower(n *nullSpace, c *centre) (float64, bool) {
+	const enough, fewestStarts = 200, 12
+	var free, starts []int
+	for i := c.measured[0]; i+n.samples <= c.measured[1]; i++ {
+		if i+n.samples <= c.calibration[0] || i >= c.calibration[1] {
+			free = append(free, i)
+		}
+	}
+	if len(free) < fewestStarts {
+		return 0, false
+	}
+	count := min(len(free), max(fewestStarts, enough/(c.lines()-n.lines+1)))
+	for i := range count {
+		starts = append(starts, free[(2*i+1)*len(free)/(2*count)])
+	}
+	passed := cmat.Product(n.filter, n.gather(c, starts))
+	return cmat.Energy(passed.Data) / float64(passed.Cols*n.samples*n.lines), true
+}
 
 // whiteNoise returns the identity, less the coils that are dead in the covariance like.
 func whiteNoise(like cmat.Matrix) cmat.Matrix {

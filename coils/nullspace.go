@@ -6,63 +6,88 @@ import (
 	"snapmri/internal/cmat"
 )
 
-var (
-	kernelSamples = 6
-	kernelLines   = func(lines int) int { return min(5, max(3, (lines+1)/3+1)) }
-	// threshold is the singular value, relative to the largest, that divides signal from null space.
-	threshold = 0.01
-	// noiseMargin keeps the square of the threshold this many times above the noise's largest.
-	noiseMargin = 2.0
-	wrapMix     = 2.0
-)
-
-// nullSpace holds the relations that every small window of k-space obeys, whatever the anatomy.
-//
-// ESPIRiT cuts the singular values s of the matrix of windows at a threshold t. Weighting them by
-// q = t²/(s² + t²) instead needs one inverse in place of a decomposition, and no result jumps when a
-// singular value crosses t. The maps come from q², which keeps weak signal out of the null space.
-// Wrap is judged by 2q - q², which counts only strong signal as evidence.
-type nullSpace struct {
-	samples, lines int         // the window's size
-	filter         cmat.Matrix // q, over windows laid out as (sample, line, coil)
-	maps, wrap     cmat.Matrix // the lags of q² and of 2q - q²
+// A cut says which singular values of the calibration matrix count as signal.
+type cut struct {
+	relative float64 // to the largest
+	noise    float64 // to the largest that noise alone would give
 }
 
-// calibrate finds the null space of the centre, whose coils have at most the given noise covariance.
-func calibrate(c *centre, noise cmat.Matrix) *nullSpace {
-	n := &nullSpace{samples: kernelSamples, lines: kernelLines(c.lines())}
-	var starts []int
-	for i := c.calibration[0]; i+n.samples <= c.calibration[1]; i++ {
-		starts = append(starts, i)
-	}
-	windows := n.windows(c, starts)
-	gram := cmat.Gram(windows)
+// The maps are best when even weak signal stays out of the null space, but only strong signal is
+// evidence of a wrap.
+var mapCut, wrapCut = cut{0.003, 0.5}, cut{0.02, 3}
 
-	// Noise alone reaches the upper edge of the Marchenko-Pastur law.
-	edge := math.Sqrt(float64(windows.Rows)) + math.Sqrt(float64(windows.Cols))
-	cut := max(threshold*threshold*largestEigenvalue(gram), noiseMargin*edge*edge*noise.Trace()/float64(c.coils))
-	if cut > 0 {
-		gram.Scale(1 / cut)
-	}
-	n.filter = cmat.Inverse(gram, 1)
-	n.maps, n.wrap = n.lags(cmat.Square(n.filter)), n.lags(n.filter)
-	n.wrap.Scale(wrapMix)
-	n.wrap.Add(1-wrapMix, n.maps)
-	return n
-}
+// windowSamples is a window's length along the readout. With many coils it is one less, for speed.
+const windowSamples = 6
 
-// windows returns, one to a column, the windows that start at the given readout samples.
-func (n *nullSpace) windows(c *centre, starts []int) cmat.Matrix {
-	across := c.lines() - n.lines + 1
-	all := cmat.New(n.samples*n.lines*c.coils, len(starts)*across)
-	for k, start := range starts {
-		for i := range n.samples {
-			for j := range n.lines {
-				all.Block((i*n.lines+j)*c.coils, k*across, c.coils, across).Copy(c.sample(start+i).Block(0, j, c.coils, across))
+// window is the size of the patches of k-space that calibration relates, laid out as (line, sample, coil).
+type window struct{ lines, samples, coils int }
+
+func (w window) size() int { return w.lines * w.samples * w.coils }
+
+// gather returns, one to a column, the windows of the centre that start at the given samples.
+func (w window) gather(c *centre, starts []int) cmat.Matrix {
+	across := c.lines() - w.lines + 1
+	all := cmat.New(w.size(), len(starts)*across)
+	for line := range w.lines {
+		for sample := range w.samples {
+			for i, start := range starts {
+				to := all.Block((line*w.samples+sample)*w.coils, i*across, w.coils, across)
+				to.Copy(c.sample(start+sample).Block(0, line, w.coils, across))
 			}
 		}
 	}
 	return all
+}
+
+// nullSpace holds the relations that every window obeys, whatever the anatomy.
+//
+// ESPIRiT cuts the singular values s of the matrix of windows at a threshold t. Weighting the singular
+// vectors by q = t²/(s² + t²) instead needs one inverse in place of a decomposition, and nothing jumps
+// when a singular value crosses t.
+type nullSpace struct {
+	window
+	filter cmat.Matrix // q
+	maps   series      // of q²: the maps are its eigenvectors with the smallest eigenvalues
+	wrap   series      // of q for a wider window and a higher threshold: the identity less ESPIRiT's operator
+}
+
+// calibrate finds the null space of the centre, whose coils have at most the given noise covariance.
+//
+// The wrap needs a wide window, to place it. The maps come from a window with one line less, because
+// a short centre holds too few positions of the wide one to show all the signal that it can have.
+func calibrate(c *centre, noise cmat.Matrix) *nullSpace {
+	const narrowest, widest = 3, 5
+	wide := window{min(max(c.lines()/3+1, narrowest), widest), windowSamples, c.coils}
+	if c.coils > usualCoils {
+		wide.samples--
+	}
+	narrow := window{max(wide.lines-1, narrowest), wide.samples, c.coils}
+	var starts []int
+	for i := c.calibration[0]; i+wide.samples <= c.calibration[1]; i++ {
+		starts = append(starts, i)
+	}
+	windows := wide.gather(c, starts)
+	wideGram := cmat.Gram(windows)
+	// Each wide window holds a narrow one at each end.
+	n, skip := narrow.size(), wide.size()-narrow.size()
+	narrowGram := cmat.New(n, n)
+	narrowGram.Add(0.5, wideGram.Block(0, 0, n, n))
+	narrowGram.Add(0.5, wideGram.Block(skip, skip, n, n))
+
+	level := noise.Trace() / float64(c.coils) * float64(c.rows) / float64(c.period)
+	filter := mapCut.filter(narrowGram, windows.Cols, level)
+	wrap := wrapCut.filter(wideGram, windows.Cols, level)
+	return &nullSpace{narrow, filter, narrow.series(cmat.Square(filter)), wide.series(wrap)}
+}
+
+// filter returns q for the Gram matrix, which it overwrites, of so many windows with noise of the given power.
+func (c cut) filter(gram cmat.Matrix, windows int, noise float64) cmat.Matrix {
+	// Noise alone reaches the upper edge of the Marchenko-Pastur law.
+	edge := (math.Sqrt(float64(gram.Rows)) + math.Sqrt(float64(windows))) * math.Sqrt(max(noise, 0))
+	if t := max(c.relative*math.Sqrt(largestEigenvalue(gram)), c.noise*edge); t > 0 {
+		gram.Scale(1 / (t * t))
+	}
+	return cmat.Inverse(gram, 1)
 }
 
 // largestEigenvalue estimates it for a Gram matrix, by power iteration from its strongest row.
@@ -78,61 +103,4 @@ func largestEigenvalue(gram cmat.Matrix) (value float64) {
 		v.Scale(1 / value)
 	}
 	return value
-}
-
-// lags averages an operator on windows into a convolution. The result is (readout lag, line lag, coil,
-// coil), and its Fourier series is a matrix across coils at each pixel, with eigenvalues from 0 to 1.
-func (n *nullSpace) lags(operator cmat.Matrix) cmat.Matrix {
-	size := n.samples * n.lines
-	coils := operator.Rows / size
-	out := cmat.New(2*n.samples-1, (2*n.lines-1)*coils*coils)
-	for a := range size {
-		for b := range size {
-			along, across := a/n.lines-b/n.lines+n.samples-1, a%n.lines-b%n.lines+n.lines-1
-			cmat.Of(out.Row(along)[across*coils*coils:], coils, coils).Add(1/float64(size), operator.Block(a*coils, b*coils, coils, coils))
-		}
-	}
-	return out
-}
-
-// heldOutPower returns the mean power that the filter passes of windows spread along the readout,
-// outside the calibration region. It reports false if there is no room for them.
-func (n *nullSpace) heldOutPower(c *centre) (float64, bool) {
-	const enough = 400 // windows
-	var free, starts []int
-	for i := c.measured[0]; i+n.samples <= c.measured[1]; i++ {
-		if i+n.samples <= c.calibration[0] || i >= c.calibration[1] {
-			free = append(free, i)
-		}
-	}
-	if len(free) < 2*n.samples {
-		return 0, false
-	}
-	count := min(len(free), 1+enough/(c.lines()-n.lines+1))
-	for i := range count {
-		starts = append(starts, free[(2*i+1)*len(free)/(2*count)])
-	}
-	passed := cmat.Product(n.filter, n.windows(c, starts))
-	return cmat.Energy(passed.Data) / float64(passed.Cols*n.samples*n.lines), true
-}
-
-// meanOverRows returns the matrix whose inner product with a noise covariance is the heldOutPower
-// of that noise. The padding rows hold none.
-func (n *nullSpace) meanOverRows(c *centre) cmat.Matrix {
-	sum := cmat.New(1, n.maps.Rows)
-	for row := range c.rows {
-		sum.Add(1/float64(c.period), waves([]float64{float64(row - c.rows/2)}, c.period, 1-n.samples, n.maps.Rows))
-	}
-	return cmat.Of(cmat.Product(sum, n.maps).Data[(n.lines-1)*c.coils*c.coils:], c.coils, c.coils)
-}
-
-// waves returns exp(2πi x k / period), with a row for each x and a column for each of count k from first.
-func waves(xs []float64, period, first, count int) cmat.Matrix {
-	m := cmat.New(len(xs), count)
-	for i, x := range xs {
-		for k := range count {
-			m.Row(i)[k] = cmat.Turn(x * float64(first+k) / float64(period))
-		}
-	}
-	return m
 }

@@ -1,6 +1,7 @@
 //go:build ignore
 
-// Gen writes the AVX2 kernels. A vector holds four complex numbers, real and imaginary parts side by side.
+// Gen writes the kernels: all for AVX2, and the product for AVX-512 too. A vector holds complex
+// numbers, real and imaginary parts side by side.
 package main
 
 import (
@@ -11,12 +12,15 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-const vectorBytes = 32
+const vectorBytes = 32 // of AVX2
 
 func main() {
 	ConstraintExpr("amd64")
-	mulTile(1)
-	mulTile(3)
+	for _, rows := range []int{1, 3} {
+		mulTile(rows, 8, YMM)
+		mulTile(rows, 16, ZMM)
+	}
+	combine()
 	dotColumns()
 	scaleColumns("scaleColumns", false)
 	scaleColumns("addColumns", true)
@@ -32,8 +36,7 @@ func stride(name string) reg.Register {
 	return r
 }
 
-func zero() reg.Register {
-	v := YMM()
+func zero(v reg.Register) reg.Register {
 	VXORPS(v, v, v)
 	return v
 }
@@ -49,24 +52,24 @@ func repeat(label string, count reg.Register, step uint64, body func()) {
 	JNZ(LabelRef(label))
 }
 
-// mulTile sets rows by 8 elements of m = a b.
-func mulTile(rows int) {
-	TEXT(fmt.Sprint("mulTile", rows), NOSPLIT, "func(m, a, b *complex64, strideM, strideA, strideB, depth int)")
+// mulTile sets rows by cols elements of m = a b, where two vectors hold cols.
+func mulTile(rows, cols int, vector func() reg.VecVirtual) {
+	TEXT(fmt.Sprintf("mul%dx%d", rows, cols), NOSPLIT, "func(m, a, b *complex64, strideM, strideA, strideB, depth int)")
 	Pragma("noescape")
 	m, a, b := load("m"), load("a"), load("b")
 	strideM, strideA, strideB := stride("strideM"), stride("strideA"), stride("strideB")
 	sums := make([][2][2]reg.Register, rows) // row, part of a, vector of b
 	for i := range sums {
-		sums[i] = [2][2]reg.Register{{zero(), zero()}, {zero(), zero()}}
+		sums[i] = [2][2]reg.Register{{zero(vector()), zero(vector())}, {zero(vector()), zero(vector())}}
 	}
 	repeat("depth", load("depth"), 1, func() {
-		right := [2]reg.Register{YMM(), YMM()}
+		right := [2]reg.Register{vector(), vector()}
 		for v := range right {
-			VMOVUPS(Mem{Base: b, Disp: v * vectorBytes}, right[v])
+			VMOVUPS(Mem{Base: b, Disp: 4 * cols * v}, right[v])
 		}
 		for i := range rows {
 			for part := range 2 {
-				at, left := Mem{Base: a, Disp: 4 * part}, YMM()
+				at, left := Mem{Base: a, Disp: 4 * part}, vector()
 				if i > 0 {
 					at = at.Idx(strideA, uint8(i))
 				}
@@ -79,15 +82,36 @@ func mulTile(rows int) {
 		ADDQ(Imm(8), a)
 		ADDQ(strideB, b)
 	})
+	one := vector()
+	VBROADCASTSS(ConstData(fmt.Sprintf("one%dx%d", rows, cols), F32(1)), one)
 	for i := range rows {
 		for v := range 2 {
 			re, im := sums[i][0][v], sums[i][1][v]
 			swap(im, im)
-			VADDSUBPS(im, re, re)
-			VMOVUPS(re, Mem{Base: m, Disp: v * vectorBytes})
+			VFMADDSUB213PS(im, one, re)
+			VMOVUPS(re, Mem{Base: m, Disp: 4 * cols * v})
 		}
 		ADDQ(strideM, m)
 	}
+	VZEROUPPER()
+	RET()
+}
+
+// combine sets a = fa a + fb b.
+func combine() {
+	TEXT("combine", NOSPLIT, "func(a, b *complex64, fa, fb float32, count int)")
+	Pragma("noescape")
+	a, b, f, g := load("a"), load("b"), YMM(), YMM()
+	VBROADCASTSS(Load(Param("fa"), XMM()), f)
+	VBROADCASTSS(Load(Param("fb"), XMM()), g)
+	repeat("count", load("count"), 4, func() {
+		x := YMM()
+		VMULPS(Mem{Base: a}, f, x)
+		VFMADD231PS(Mem{Base: b}, g, x)
+		VMOVUPS(x, Mem{Base: a})
+		ADDQ(Imm(vectorBytes), a)
+		ADDQ(Imm(vectorBytes), b)
+	})
 	VZEROUPPER()
 	RET()
 }
@@ -129,7 +153,7 @@ func parts(at Mem) (re, im reg.Register) {
 // dotColumns sets v to the sum down the rows of conj(a) b.
 func dotColumns() {
 	columns("dotColumns", func(v Mem, eachRow func(func(a, b Mem))) {
-		byRe, byIm := zero(), zero()
+		byRe, byIm := zero(YMM()), zero(YMM())
 		eachRow(func(a, b Mem) {
 			re, im := parts(a)
 			VFMADD231PS(b, re, byRe)

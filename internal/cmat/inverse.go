@@ -4,21 +4,29 @@ import "math"
 
 // InverseRoot returns the inverse W of the Cholesky factor of a + ridge I, so that W is lower
 // triangular and WᴴW = (a + ridge I)⁻¹. a is Hermitian with no negative eigenvalue, and ridge is positive.
+// It overwrites a.
 func InverseRoot(a Matrix, ridge float64) Matrix {
-	rest, w := New(a.Rows, a.Rows), New(a.Rows, a.Rows)
-	rest.Copy(a)
-	rest.AddDiagonal(ridge)
-	inverseRoot(w, rest, ridge)
+	w := New(a.Rows, a.Rows)
+	a.AddDiagonal(ridge)
+	inverseRoot(w, a, ridge)
 	return w
 }
 
 // Inverse returns (a + ridge I)⁻¹, under the terms of InverseRoot.
 func Inverse(a Matrix, ridge float64) Matrix {
 	w := InverseRoot(a, ridge)
-	return hermitianProduct(w.Adjoint(), w)
+	upper := w.Adjoint()
+	return hermitian(a.Rows, func(m Matrix, j int) {
+		// A row of the upper triangle is zero before its diagonal, so each block skips that part.
+		const block = 24
+		for i := 0; i < m.Rows; i += block {
+			rows, depth := min(block, m.Rows-i), m.Rows-i
+			m.Block(i, 0, rows, m.Cols).Mul(upper.Block(j+i, j+i, rows, depth), w.Block(j+i, j, depth, m.Cols))
+		}
+	})
 }
 
-// inverseRoot halves the problem, which turns nearly all the work into products. It overwrites a.
+// inverseRoot halves the problem, which turns nearly all the work into products.
 // No pivot is below ridge, except by rounding.
 func inverseRoot(w, a Matrix, ridge float64) {
 	if a.Rows == 1 {
@@ -26,8 +34,8 @@ func inverseRoot(w, a Matrix, ridge float64) {
 		return
 	}
 	p := a.Rows / 2
-	if a.Rows > tileCols {
-		p = (p + tileCols - 1) / tileCols * tileCols
+	if a.Rows > TileCols {
+		p = (p + TileCols - 1) / TileCols * TileCols
 	}
 	q := a.Rows - p
 	w11, w21, w22 := w.Block(0, 0, p, p), w.Block(p, 0, q, p), w.Block(p, p, q, q)

@@ -5,10 +5,19 @@
 package cmat
 
 //go:noescape
-func mulTile1(m *complex64, a *complex64, b *complex64, strideM int, strideA int, strideB int, depth int)
+func mul1x8(m *complex64, a *complex64, b *complex64, strideM int, strideA int, strideB int, depth int)
 
 //go:noescape
-func mulTile3(m *complex64, a *complex64, b *complex64, strideM int, strideA int, strideB int, depth int)
+func mul1x16(m *complex64, a *complex64, b *complex64, strideM int, strideA int, strideB int, depth int)
+
+//go:noescape
+func mul3x8(m *complex64, a *complex64, b *complex64, strideM int, strideA int, strideB int, depth int)
+
+//go:noescape
+func mul3x16(m *complex64, a *complex64, b *complex64, strideM int, strideA int, strideB int, depth int)
+
+//go:noescape
+func combine(a *complex64, b *complex64, fa float32, fb float32, count int)
 
 //go:noescape
 func dotColumns(v *complex64, a *complex64, b *complex64, strideA int, strideB int, rows int, cols int)

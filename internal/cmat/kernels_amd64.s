@@ -4,9 +4,9 @@
 
 #include "textflag.h"
 
-// func mulTile1(m *complex64, a *complex64, b *complex64, strideM int, strideA int, strideB int, depth int)
+// func mul1x8(m *complex64, a *complex64, b *complex64, strideM int, strideA int, strideB int, depth int)
 // Requires: AVX, FMA3
-TEXT ·mulTile1(SB), NOSPLIT, $0-56
+TEXT ·mul1x8(SB), NOSPLIT, $0-56
 	MOVQ   m+0(FP), AX
 	MOVQ   a+8(FP), CX
 	MOVQ   b+16(FP), DX
@@ -23,31 +23,80 @@ TEXT ·mulTile1(SB), NOSPLIT, $0-56
 	MOVQ   depth+48(FP), DI
 
 depth:
-	VMOVUPS      (DX), Y4
-	VMOVUPS      32(DX), Y5
-	VBROADCASTSS (CX), Y6
-	VFMADD231PS  Y6, Y4, Y0
-	VFMADD231PS  Y6, Y5, Y1
-	VBROADCASTSS 4(CX), Y6
-	VFMADD231PS  Y6, Y4, Y2
-	VFMADD231PS  Y6, Y5, Y3
-	ADDQ         $0x08, CX
-	ADDQ         SI, DX
-	SUBQ         $0x01, DI
-	JNZ          depth
-	VPERMILPS    $0xb1, Y2, Y2
-	VADDSUBPS    Y2, Y0, Y0
-	VMOVUPS      Y0, (AX)
-	VPERMILPS    $0xb1, Y3, Y3
-	VADDSUBPS    Y3, Y1, Y1
-	VMOVUPS      Y1, 32(AX)
-	ADDQ         BX, AX
+	VMOVUPS        (DX), Y4
+	VMOVUPS        32(DX), Y5
+	VBROADCASTSS   (CX), Y6
+	VFMADD231PS    Y6, Y4, Y0
+	VFMADD231PS    Y6, Y5, Y1
+	VBROADCASTSS   4(CX), Y6
+	VFMADD231PS    Y6, Y4, Y2
+	VFMADD231PS    Y6, Y5, Y3
+	ADDQ           $0x08, CX
+	ADDQ           SI, DX
+	SUBQ           $0x01, DI
+	JNZ            depth
+	VBROADCASTSS   one1x8<>+0(SB), Y4
+	VPERMILPS      $0xb1, Y2, Y2
+	VFMADDSUB213PS Y2, Y4, Y0
+	VMOVUPS        Y0, (AX)
+	VPERMILPS      $0xb1, Y3, Y3
+	VFMADDSUB213PS Y3, Y4, Y1
+	VMOVUPS        Y1, 32(AX)
+	ADDQ           BX, AX
 	VZEROUPPER
 	RET
 
-// func mulTile3(m *complex64, a *complex64, b *complex64, strideM int, strideA int, strideB int, depth int)
+DATA one1x8<>+0(SB)/4, $(1.0)
+GLOBL one1x8<>(SB), RODATA|NOPTR, $4
+
+// func mul1x16(m *complex64, a *complex64, b *complex64, strideM int, strideA int, strideB int, depth int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·mul1x16(SB), NOSPLIT, $0-56
+	MOVQ   m+0(FP), AX
+	MOVQ   a+8(FP), CX
+	MOVQ   b+16(FP), DX
+	MOVQ   strideM+24(FP), BX
+	SHLQ   $0x03, BX
+	MOVQ   strideA+32(FP), SI
+	SHLQ   $0x03, SI
+	MOVQ   strideB+40(FP), SI
+	SHLQ   $0x03, SI
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   depth+48(FP), DI
+
+depth:
+	VMOVUPS        (DX), Z4
+	VMOVUPS        64(DX), Z5
+	VBROADCASTSS   (CX), Z6
+	VFMADD231PS    Z6, Z4, Z0
+	VFMADD231PS    Z6, Z5, Z1
+	VBROADCASTSS   4(CX), Z6
+	VFMADD231PS    Z6, Z4, Z2
+	VFMADD231PS    Z6, Z5, Z3
+	ADDQ           $0x08, CX
+	ADDQ           SI, DX
+	SUBQ           $0x01, DI
+	JNZ            depth
+	VBROADCASTSS   one1x16<>+0(SB), Z4
+	VPERMILPS      $0xb1, Z2, Z2
+	VFMADDSUB213PS Z2, Z4, Z0
+	VMOVUPS        Z0, (AX)
+	VPERMILPS      $0xb1, Z3, Z3
+	VFMADDSUB213PS Z3, Z4, Z1
+	VMOVUPS        Z1, 64(AX)
+	ADDQ           BX, AX
+	VZEROUPPER
+	RET
+
+DATA one1x16<>+0(SB)/4, $(1.0)
+GLOBL one1x16<>(SB), RODATA|NOPTR, $4
+
+// func mul3x8(m *complex64, a *complex64, b *complex64, strideM int, strideA int, strideB int, depth int)
 // Requires: AVX, FMA3
-TEXT ·mulTile3(SB), NOSPLIT, $0-56
+TEXT ·mul3x8(SB), NOSPLIT, $0-56
 	MOVQ   m+0(FP), AX
 	MOVQ   a+8(FP), CX
 	MOVQ   b+16(FP), DX
@@ -72,51 +121,156 @@ TEXT ·mulTile3(SB), NOSPLIT, $0-56
 	MOVQ   depth+48(FP), R8
 
 depth:
-	VMOVUPS      (DX), Y12
-	VMOVUPS      32(DX), Y13
-	VBROADCASTSS (CX), Y14
-	VFMADD231PS  Y14, Y12, Y0
-	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS 4(CX), Y14
-	VFMADD231PS  Y14, Y12, Y2
-	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS (CX)(SI*1), Y14
-	VFMADD231PS  Y14, Y12, Y4
-	VFMADD231PS  Y14, Y13, Y5
-	VBROADCASTSS 4(CX)(SI*1), Y14
-	VFMADD231PS  Y14, Y12, Y6
-	VFMADD231PS  Y14, Y13, Y7
-	VBROADCASTSS (CX)(SI*2), Y14
-	VFMADD231PS  Y14, Y12, Y8
-	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS 4(CX)(SI*2), Y14
-	VFMADD231PS  Y14, Y12, Y10
-	VFMADD231PS  Y14, Y13, Y11
-	ADDQ         $0x08, CX
-	ADDQ         DI, DX
-	SUBQ         $0x01, R8
-	JNZ          depth
-	VPERMILPS    $0xb1, Y2, Y2
-	VADDSUBPS    Y2, Y0, Y0
-	VMOVUPS      Y0, (AX)
-	VPERMILPS    $0xb1, Y3, Y3
-	VADDSUBPS    Y3, Y1, Y1
-	VMOVUPS      Y1, 32(AX)
-	ADDQ         BX, AX
-	VPERMILPS    $0xb1, Y6, Y6
-	VADDSUBPS    Y6, Y4, Y4
-	VMOVUPS      Y4, (AX)
-	VPERMILPS    $0xb1, Y7, Y7
-	VADDSUBPS    Y7, Y5, Y5
-	VMOVUPS      Y5, 32(AX)
-	ADDQ         BX, AX
-	VPERMILPS    $0xb1, Y10, Y10
-	VADDSUBPS    Y10, Y8, Y8
-	VMOVUPS      Y8, (AX)
-	VPERMILPS    $0xb1, Y11, Y11
-	VADDSUBPS    Y11, Y9, Y9
-	VMOVUPS      Y9, 32(AX)
-	ADDQ         BX, AX
+	VMOVUPS        (DX), Y12
+	VMOVUPS        32(DX), Y13
+	VBROADCASTSS   (CX), Y14
+	VFMADD231PS    Y14, Y12, Y0
+	VFMADD231PS    Y14, Y13, Y1
+	VBROADCASTSS   4(CX), Y14
+	VFMADD231PS    Y14, Y12, Y2
+	VFMADD231PS    Y14, Y13, Y3
+	VBROADCASTSS   (CX)(SI*1), Y14
+	VFMADD231PS    Y14, Y12, Y4
+	VFMADD231PS    Y14, Y13, Y5
+	VBROADCASTSS   4(CX)(SI*1), Y14
+	VFMADD231PS    Y14, Y12, Y6
+	VFMADD231PS    Y14, Y13, Y7
+	VBROADCASTSS   (CX)(SI*2), Y14
+	VFMADD231PS    Y14, Y12, Y8
+	VFMADD231PS    Y14, Y13, Y9
+	VBROADCASTSS   4(CX)(SI*2), Y14
+	VFMADD231PS    Y14, Y12, Y10
+	VFMADD231PS    Y14, Y13, Y11
+	ADDQ           $0x08, CX
+	ADDQ           DI, DX
+	SUBQ           $0x01, R8
+	JNZ            depth
+	VBROADCASTSS   one3x8<>+0(SB), Y12
+	VPERMILPS      $0xb1, Y2, Y2
+	VFMADDSUB213PS Y2, Y12, Y0
+	VMOVUPS        Y0, (AX)
+	VPERMILPS      $0xb1, Y3, Y3
+	VFMADDSUB213PS Y3, Y12, Y1
+	VMOVUPS        Y1, 32(AX)
+	ADDQ           BX, AX
+	VPERMILPS      $0xb1, Y6, Y6
+	VFMADDSUB213PS Y6, Y12, Y4
+	VMOVUPS        Y4, (AX)
+	VPERMILPS      $0xb1, Y7, Y7
+	VFMADDSUB213PS Y7, Y12, Y5
+	VMOVUPS        Y5, 32(AX)
+	ADDQ           BX, AX
+	VPERMILPS      $0xb1, Y10, Y10
+	VFMADDSUB213PS Y10, Y12, Y8
+	VMOVUPS        Y8, (AX)
+	VPERMILPS      $0xb1, Y11, Y11
+	VFMADDSUB213PS Y11, Y12, Y9
+	VMOVUPS        Y9, 32(AX)
+	ADDQ           BX, AX
+	VZEROUPPER
+	RET
+
+DATA one3x8<>+0(SB)/4, $(1.0)
+GLOBL one3x8<>(SB), RODATA|NOPTR, $4
+
+// func mul3x16(m *complex64, a *complex64, b *complex64, strideM int, strideA int, strideB int, depth int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·mul3x16(SB), NOSPLIT, $0-56
+	MOVQ   m+0(FP), AX
+	MOVQ   a+8(FP), CX
+	MOVQ   b+16(FP), DX
+	MOVQ   strideM+24(FP), BX
+	SHLQ   $0x03, BX
+	MOVQ   strideA+32(FP), SI
+	SHLQ   $0x03, SI
+	MOVQ   strideB+40(FP), DI
+	SHLQ   $0x03, DI
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	MOVQ   depth+48(FP), R8
+
+depth:
+	VMOVUPS        (DX), Z12
+	VMOVUPS        64(DX), Z13
+	VBROADCASTSS   (CX), Z14
+	VFMADD231PS    Z14, Z12, Z0
+	VFMADD231PS    Z14, Z13, Z1
+	VBROADCASTSS   4(CX), Z14
+	VFMADD231PS    Z14, Z12, Z2
+	VFMADD231PS    Z14, Z13, Z3
+	VBROADCASTSS   (CX)(SI*1), Z14
+	VFMADD231PS    Z14, Z12, Z4
+	VFMADD231PS    Z14, Z13, Z5
+	VBROADCASTSS   4(CX)(SI*1), Z14
+	VFMADD231PS    Z14, Z12, Z6
+	VFMADD231PS    Z14, Z13, Z7
+	VBROADCASTSS   (CX)(SI*2), Z14
+	VFMADD231PS    Z14, Z12, Z8
+	VFMADD231PS    Z14, Z13, Z9
+	VBROADCASTSS   4(CX)(SI*2), Z14
+	VFMADD231PS    Z14, Z12, Z10
+	VFMADD231PS    Z14, Z13, Z11
+	ADDQ           $0x08, CX
+	ADDQ           DI, DX
+	SUBQ           $0x01, R8
+	JNZ            depth
+	VBROADCASTSS   one3x16<>+0(SB), Z12
+	VPERMILPS      $0xb1, Z2, Z2
+	VFMADDSUB213PS Z2, Z12, Z0
+	VMOVUPS        Z0, (AX)
+	VPERMILPS      $0xb1, Z3, Z3
+	VFMADDSUB213PS Z3, Z12, Z1
+	VMOVUPS        Z1, 64(AX)
+	ADDQ           BX, AX
+	VPERMILPS      $0xb1, Z6, Z6
+	VFMADDSUB213PS Z6, Z12, Z4
+	VMOVUPS        Z4, (AX)
+	VPERMILPS      $0xb1, Z7, Z7
+	VFMADDSUB213PS Z7, Z12, Z5
+	VMOVUPS        Z5, 64(AX)
+	ADDQ           BX, AX
+	VPERMILPS      $0xb1, Z10, Z10
+	VFMADDSUB213PS Z10, Z12, Z8
+	VMOVUPS        Z8, (AX)
+	VPERMILPS      $0xb1, Z11, Z11
+	VFMADDSUB213PS Z11, Z12, Z9
+	VMOVUPS        Z9, 64(AX)
+	ADDQ           BX, AX
+	VZEROUPPER
+	RET
+
+DATA one3x16<>+0(SB)/4, $(1.0)
+GLOBL one3x16<>(SB), RODATA|NOPTR, $4
+
+// func combine(a *complex64, b *complex64, fa float32, fb float32, count int)
+// Requires: AVX, AVX2, FMA3, SSE
+TEXT ·combine(SB), NOSPLIT, $0-32
+	MOVQ         a+0(FP), AX
+	MOVQ         b+8(FP), CX
+	MOVSS        fa+16(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVSS        fb+20(FP), X1
+	VBROADCASTSS X1, Y1
+	MOVQ         count+24(FP), DX
+
+count:
+	VMULPS      (AX), Y0, Y2
+	VFMADD231PS (CX), Y1, Y2
+	VMOVUPS     Y2, (AX)
+	ADDQ        $0x20, AX
+	ADDQ        $0x20, CX
+	SUBQ        $0x04, DX
+	JNZ         count
 	VZEROUPPER
 	RET
 

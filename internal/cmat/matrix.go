@@ -40,38 +40,34 @@ func (m Matrix) Copy(a Matrix) {
 	}
 }
 
+// Clone returns a copy of m.
+func (m Matrix) Clone() Matrix {
+	c := New(m.Rows, m.Cols)
+	c.Copy(m)
+	return c
+}
+
 // Adjoint returns the conjugate transpose.
 func (m Matrix) Adjoint() Matrix {
-	const band = 8 // rows that fill a cache line of the result
 	t := New(m.Cols, m.Rows)
-	for top := 0; top < m.Rows; top += band {
-		end := min(top+band, m.Rows)
-		for j := range m.Cols {
-			out := t.Row(j)
-			for i := top; i < end; i++ {
-				out[i] = Conj(m.Data[i*m.Stride+j])
-			}
-		}
-	}
+	t.setAdjoint(m)
 	return t
 }
 
-// Scale multiplies m by f.
-func (m Matrix) Scale(f float64) {
-	for i := range m.Rows {
-		row := m.Row(i)
-		for j, v := range row {
-			row[j] = Times(v, float32(f))
+// setAdjoint sets m = aᴴ, four rows of a at a time so that it writes runs of memory.
+func (m Matrix) setAdjoint(a Matrix) {
+	i := 0
+	for ; i+4 <= a.Rows; i += 4 {
+		r0 := a.Row(i)
+		r1, r2, r3 := a.Row(i + 1)[:len(r0)], a.Row(i + 2)[:len(r0)], a.Row(i + 3)[:len(r0)]
+		for j, v := range r0 {
+			to := (*[4]complex64)(m.Data[j*m.Stride+i:])
+			to[0], to[1], to[2], to[3] = Conj(v), Conj(r1[j]), Conj(r2[j]), Conj(r3[j])
 		}
 	}
-}
-
-// Add adds f times a to m.
-func (m Matrix) Add(f float64, a Matrix) {
-	for i := range m.Rows {
-		row := m.Row(i)
+	for ; i < a.Rows; i++ {
 		for j, v := range a.Row(i) {
-			row[j] += Times(v, float32(f))
+			m.Data[j*m.Stride+i] = Conj(v)
 		}
 	}
 }

@@ -8,11 +8,12 @@ import "snapmri/internal/simd"
 const (
 	lanes    = 4
 	tileRows = 3
-	tileCols = 2 * lanes
+	// TileCols is the fewest columns at which a product runs at full speed.
+	TileCols = 16
 )
 
-// vector tells whether the generated kernels run.
-var vector = simd.Best() >= simd.AVX2
+// level chooses the kernels.
+var level = simd.Best()
 
 // check panics, as indexing would, unless m is rows by cols and its data reach that far.
 func (m Matrix) check(rows, cols int) {
@@ -33,22 +34,25 @@ func (m Matrix) Mul(a, b Matrix) {
 	m.check(a.Rows, b.Cols)
 	a.check(m.Rows, b.Rows)
 	b.check(a.Cols, m.Cols)
-	if !vector || m.Cols < tileCols || a.Cols == 0 {
+	if level < simd.AVX2 || m.Cols < TileCols/2 || a.Cols == 0 {
 		m.mulPlain(a, b)
 		return
 	}
+	width, one, three := TileCols/2, mul1x8, mul3x8
+	if level >= simd.AVX512 && m.Cols >= TileCols {
+		width, one, three = TileCols, mul1x16, mul3x16
+	}
 	// The last tile in each direction moves back to fit, and so writes some elements again.
-	for j := 0; j < m.Cols; j += tileCols {
-		j := min(j, m.Cols-tileCols)
+	for j := 0; j < m.Cols; j += width {
+		j := min(j, m.Cols-width)
 		for i := 0; i < m.Rows; {
+			kernel, rows := three, tileRows
 			if m.Rows < tileRows || i == m.Rows-1 {
-				mulTile1(&m.Data[i*m.Stride+j], &a.Data[i*a.Stride], &b.Data[j], m.Stride, a.Stride, b.Stride, a.Cols)
-				i++
-				continue
+				kernel, rows = one, 1
 			}
-			i = min(i, m.Rows-tileRows)
-			mulTile3(&m.Data[i*m.Stride+j], &a.Data[i*a.Stride], &b.Data[j], m.Stride, a.Stride, b.Stride, a.Cols)
-			i += tileRows
+			i = min(i, m.Rows-rows)
+			kernel(&m.Data[i*m.Stride+j], &a.Data[i*a.Stride], &b.Data[j], m.Stride, a.Stride, b.Stride, a.Cols)
+			i += rows
 		}
 	}
 }
@@ -70,23 +74,31 @@ func mul(a, b complex64) complex64 {
 }
 
 // Gram returns a aᴴ.
-func Gram(a Matrix) Matrix { return hermitianProduct(a, a.Adjoint()) }
+func Gram(a Matrix) Matrix {
+	strip := New(a.Cols, min(a.Rows, TileCols))
+	return hermitian(a.Rows, func(m Matrix, j int) {
+		strip.setAdjoint(a.Block(j, 0, m.Cols, a.Cols))
+		m.Mul(a.Block(j, 0, m.Rows, a.Cols), strip)
+	})
+}
 
 // Square returns a a for a Hermitian a.
-func Square(a Matrix) Matrix { return hermitianProduct(a, a) }
+func Square(a Matrix) Matrix {
+	return hermitian(a.Rows, func(m Matrix, j int) {
+		m.Mul(a.Block(j, 0, m.Rows, a.Cols), a.Block(0, j, a.Rows, m.Cols))
+	})
+}
 
-// hermitianProduct returns a b, known to be Hermitian, by computing its lower half.
-func hermitianProduct(a, b Matrix) Matrix {
-	n := a.Rows
-	m := New(n, n)
-	width := min(n, tileCols)
+// hermitian builds an n by n Hermitian matrix from strips of columns. fill sets the strip m, which
+// runs down from element (j, j).
+func hermitian(n int, fill func(m Matrix, j int)) Matrix {
+	m, width := New(n, n), min(n, TileCols)
 	for j := 0; j < n; j += width {
 		j := min(j, n-width)
-		m.Block(j, j, n-j, width).Mul(a.Block(j, 0, n-j, a.Cols), b.Block(0, j, b.Rows, width))
-	}
-	for i := range n {
-		for j, v := range m.Row(i)[:i] {
-			m.Data[j*n+i] = Conj(v)
+		strip := m.Block(j, j, n-j, width)
+		fill(strip, j)
+		if below := n - j - width; below > 0 {
+			m.Block(j, j+width, width, below).setAdjoint(strip.Block(width, 0, below, width))
 		}
 	}
 	return m
@@ -94,10 +106,31 @@ func hermitianProduct(a, b Matrix) Matrix {
 
 // vectorCols returns how many of m's columns the kernels take.
 func (m Matrix) vectorCols() int {
-	if !vector || m.Rows == 0 {
+	if level < simd.AVX2 || m.Rows == 0 {
 		return 0
 	}
 	return m.Cols / lanes * lanes
+}
+
+// Scale multiplies m by f.
+func (m Matrix) Scale(f float64) { m.combine(float32(f), 0, m) }
+
+// Add adds f times a to m.
+func (m Matrix) Add(f float64, a Matrix) { m.combine(1, float32(f), a) }
+
+// combine sets m = f m + g a.
+func (m Matrix) combine(f, g float32, a Matrix) {
+	a.check(m.Rows, m.Cols)
+	n := m.vectorCols()
+	for i := range m.Rows {
+		to, from := m.Row(i), a.Row(i)
+		if n > 0 {
+			combine(&to[0], &from[0], f, g, n)
+		}
+		for j := n; j < len(to); j++ {
+			to[j] = Times(to[j], f) + Times(from[j], g)
+		}
+	}
 }
 
 // DotColumns sets dst[j] to the sum over i of conj(a(i, j)) b(i, j).
