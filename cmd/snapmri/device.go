@@ -22,6 +22,7 @@ const streamsPerGPU = 3
 
 // planDevices applies --device and --threads to a batch, and says what it took.
 func planDevices(c *cli.Context) (pipeline.Plan, error) {
+	collectEarly()
 	threads := c.Int("threads")
 	gpus, err := chooseGPUs(c, true)
 	switch {

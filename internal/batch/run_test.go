@@ -108,3 +108,32 @@ func TestTimeLeftIgnoresSkippedFiles(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestImagesOverlapWithinTheirSlots(t *testing.T) {
+	const n = 3
+	slots := NewSlots(n)
+	var running, started atomic.Int32
+	full := make(chan struct{})
+	job := func(ctx context.Context, task *Task) (Outcome, error) {
+		return Outcome{Status: Done}, slots.EachImage(ctx, task, 2, func(context.Context, int) error {
+			defer running.Add(-1)
+			if running.Add(1) > n {
+				return errors.New("too many images at once")
+			}
+			if started.Add(1) == n {
+				close(full)
+			}
+			select {
+			case <-full: // This takes images of two files.
+				return nil
+			case <-time.After(time.Minute):
+				return errors.New("the slots never filled")
+			}
+		})
+	}
+	var messages strings.Builder
+	failed, _ := Run(t.Context(), named("a", "b", "c", "d"), job, Options{Reading: 1, Open: 4, Messages: &messages})
+	if failed > 0 || !strings.Contains(messages.String(), "4 done; 8 slices") {
+		t.Error(&messages)
+	}
+}

@@ -6,8 +6,6 @@ import (
 	"context"
 	"sync"
 
-	"golang.org/x/sync/semaphore"
-
 	"snapmri/device"
 	"snapmri/internal/batch"
 	"snapmri/net"
@@ -27,8 +25,7 @@ type Plan struct {
 
 // Engine lends reconstructors to the images of a batch. It opens a device when it first needs it.
 type Engine struct {
-	// Slots is for batch.EachImage.
-	Slots *semaphore.Weighted
+	*batch.Slots
 	// ModelHash identifies the weights.
 	ModelHash string
 
@@ -40,7 +37,7 @@ type Engine struct {
 
 // NewEngine returns an engine, which the caller must close.
 func NewEngine(plan Plan, model *net.Model) *Engine {
-	return &Engine{Slots: semaphore.NewWeighted(int64(plan.Slots)), ModelHash: model.Hash(), model: model, plan: plan}
+	return &Engine{Slots: batch.NewSlots(plan.Slots), ModelHash: model.Hash(), model: model, plan: plan}
 }
 
 // Do waits for a reconstructor and calls f with it. When ctx ends, Do returns at once and leaves f to finish.

@@ -37,7 +37,7 @@ func (j *job) reconstruct(ctx context.Context, scan *reader.File, path string) (
 		fingerprint, err = batch.Fingerprint(ctx, j.task.Path)
 		hashed <- err
 	}()
-	err = batch.EachImage(ctx, j.task, j.Engine.Slots, len(info.Images), func(ctx context.Context, i int) error {
+	err = j.Engine.EachImage(ctx, j.task, len(info.Images), func(ctx context.Context, i int) error {
 		problem, err := j.prepare(ctx, scan, mask, i)
 		if err != nil {
 			return err
