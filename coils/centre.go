@@ -12,11 +12,8 @@ import (
 
 // The size of the calibration region.
 const (
-	minLines   = 5
 	maxLines   = 24
 	maxSamples = 48 // along the readout
-	// maxOffset is how far from the middle column the echo may lie.
-	maxOffset = 8
 	// padding is the empty space put after the last row, as a share of the rows. ESPIRiT takes the field
 	// of view to be periodic, and would see a wrap where anatomy reaches both ends of the readout.
 	padding = 0.2
@@ -90,16 +87,16 @@ func centralRun(h hybrid, cols int) (first, end int, err error) {
 		for ; j < len(h.lines) && h.lines[j]-h.lines[i] == j-i; j++ {
 			energy += h.energy[j]
 		}
-		if h.lines[i] > cols/2+maxOffset || h.lines[j-1] < cols/2-maxOffset {
+		if h.lines[i] > cols/2+ismrmrd.MaxCentreOffset || h.lines[j-1] < cols/2-ismrmrd.MaxCentreOffset {
 			continue
 		}
 		longest = max(longest, j-i)
-		if j-i >= minLines && energy > best {
+		if j-i >= ismrmrd.MinCentreLines && energy > best {
 			first, end, best = i, j, energy
 		}
 	}
 	if best < 0 {
-		return 0, 0, fmt.Errorf("no usable centre of k-space: coil maps need %d adjacent lines there, and the scan has %d", minLines, longest)
+		return 0, 0, fmt.Errorf("no usable centre of k-space: coil maps need %d adjacent lines there, and the scan has %d", ismrmrd.MinCentreLines, longest)
 	}
 	return first, end, nil
 }

@@ -393,7 +393,7 @@ func TestRandomSlices(t *testing.T) {
 			full.Noise = covarianceOf(sc.sigma, colour(sc.coils))
 		}
 		t.Run(fmt.Sprint(i), func(t *testing.T) {
-			m := estimate(t, undersample(full, minLines+rng.IntN(sc.cols-minLines+1), 1+rng.IntN(50)))
+			m := estimate(t, undersample(full, ismrmrd.MinCentreLines+rng.IntN(sc.cols-ismrmrd.MinCentreLines+1), 1+rng.IntN(50)))
 			checkPromises(t, m)
 			power, gain := m.Power(m.Project(full))
 			for i, p := range power {
