@@ -113,7 +113,8 @@ func TestNoiseScanWhitens(t *testing.T) {
 		}
 		// The true noise, in the virtual coils, must be white at the level that Sigma gives.
 		got := sandwich(m.mix, cmat.Gram(mixing))
-		got.Scale(math.Pow(sigma/m.stored.unit/m.Sigma, 2))
+		level := sigma / m.stored.unit / m.Sigma
+		got.Scale(level * level)
 		got.AddDiagonal(-1)
 		if off := math.Sqrt(cmat.Energy(got.Data) / float64(m.Coils)); off > 0.01+2*c.tolerance {
 			t.Errorf("the whitened covariance is off by %.3f", off)

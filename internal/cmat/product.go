@@ -150,31 +150,28 @@ func DotColumns(dst []complex64, a, b Matrix) {
 }
 
 // ScaleColumns sets m(i, j) = a(i, j) f[j]. m may be a.
-func (m Matrix) ScaleColumns(a Matrix, f []complex64) {
-	m.check(a.Rows, len(f))
-	a.check(m.Rows, len(f))
-	n := m.vectorCols()
-	if n > 0 {
-		scaleColumns(&f[0], &m.Data[0], &a.Data[0], m.Stride, a.Stride, m.Rows, n)
-	}
-	for j := n; j < len(f); j++ {
-		for i := range m.Rows {
-			m.Data[i*m.Stride+j] = mul(a.Data[i*a.Stride+j], f[j])
-		}
-	}
-}
+func (m Matrix) ScaleColumns(a Matrix, f []complex64) { m.weighColumns(a, f, false) }
 
 // AddColumns adds a(i, j) f[j] to m(i, j).
-func (m Matrix) AddColumns(a Matrix, f []complex64) {
+func (m Matrix) AddColumns(a Matrix, f []complex64) { m.weighColumns(a, f, true) }
+
+func (m Matrix) weighColumns(a Matrix, f []complex64, add bool) {
 	m.check(a.Rows, len(f))
 	a.check(m.Rows, len(f))
-	n := m.vectorCols()
+	n, kernel := m.vectorCols(), scaleColumns
+	if add {
+		kernel = addColumns
+	}
 	if n > 0 {
-		addColumns(&f[0], &m.Data[0], &a.Data[0], m.Stride, a.Stride, m.Rows, n)
+		kernel(&f[0], &m.Data[0], &a.Data[0], m.Stride, a.Stride, m.Rows, n)
 	}
 	for j := n; j < len(f); j++ {
 		for i := range m.Rows {
-			m.Data[i*m.Stride+j] += mul(a.Data[i*a.Stride+j], f[j])
+			v := mul(a.Data[i*a.Stride+j], f[j])
+			if add {
+				v += m.Data[i*m.Stride+j]
+			}
+			m.Data[i*m.Stride+j] = v
 		}
 	}
 }
