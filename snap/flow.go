@@ -15,6 +15,9 @@ const (
 	pullTolerance = 0.02
 )
 
+// lowestLogScale bounds ln s from below.
+const lowestLogScale = -8
+
 // Flow carries a source to the posterior along z_r = (1 - r) x₀ + r x₁.
 //
 // It works on the offset e = z_r - (1 - r) m - r μ, which starts as the deviation d and ends as x̂ - μ.
@@ -49,7 +52,9 @@ func (f *Flow) Keep(arena *graph.Arena) {
 }
 
 // Scale returns s, the posterior's standard deviation in each component, kept within safe bounds.
-func (f *Flow) Scale() *graph.Node { return graph.Exp(1, graph.Clamp(graph.Detach(f.LogScale), -8, 0)) }
+func (f *Flow) Scale() *graph.Node {
+	return graph.Exp(1, graph.Clamp(graph.Detach(f.LogScale), lowestLogScale, 0))
+}
 
 // velocity returns u - (μ - m) from time r to t, and the scale of its error. No gradient reaches the encoder.
 //

@@ -12,15 +12,29 @@ func (f *Flow) supportMean(x *graph.Node) *graph.Node {
 	return graph.Div(graph.Sum(graph.Mul(x, support), x.PerImage()), graph.Sum(support, support.PerImage()))
 }
 
-// EncoderLoss returns the loss for μ and s: the log of each image's squared error, with each component
-// multiplied by reach, plus the Gaussian negative log-likelihood of that error under s.
+// regression returns the log of each image's mean squared error, plus the Gaussian negative log-likelihood
+// of the errors, which teaches the spread alone. mean averages over an image.
+func regression(squared, logScale *graph.Node, mean func(*graph.Node) *graph.Node) *graph.Node {
+	// The constants stop an image with next to no error from dominating the gradient, and the spread from vanishing.
+	fit := graph.Log(1, mean(squared), 2e-5)
+	standard := graph.Mul(graph.Affine(1, graph.Detach(squared), 2e-7), graph.Exp(-2, graph.Clamp(logScale, -20, 20)))
+	return graph.Mean(graph.Mix(0.5, fit, 0.3, mean(graph.Mix(1, logScale, 0.5, standard))), graph.Total)
+}
+
+// EncoderLoss returns the loss for μ and s. Each component counts as multiplied by reach.
 func (f *Flow) EncoderLoss(truth, reach *graph.Node) *graph.Node {
-	squared := graph.Square(graph.Sub(f.Mean, truth))
-	// The constants stop an image with next to no error from dominating the gradient, and s from vanishing.
-	fit := graph.Log(1, f.supportMean(graph.Mul(squared, graph.Square(reach))), 2e-5)
-	standard := graph.Mul(graph.Affine(1, graph.Detach(squared), 2e-7), graph.Exp(-2, graph.Clamp(f.LogScale, -20, 20)))
-	likelihood := f.supportMean(graph.Mix(1, f.LogScale, 0.5, standard))
-	return graph.Mean(graph.Mix(0.5, fit, 0.3, likelihood), graph.Total)
+	squared := graph.Square(graph.Mul(graph.Sub(f.Mean, truth), reach))
+	return regression(squared, graph.Add(f.LogScale, graph.Log(1, reach, 1e-6)), f.supportMean)
+}
+
+// MagnitudeLoss returns the same loss for the magnitude that μ and s predict, which is what a reader sees.
+func (f *Flow) MagnitudeLoss(truth, reach *graph.Node) *graph.Node {
+	meter := Meter{Weight: graph.Square(reach), Floor: graph.Scalar(1e-5)}
+	scale := graph.Exp(1, graph.Clamp(f.LogScale, lowestLogScale, 0))
+	centre, _ := meter.predict(f.Mean, scale)
+	_, variance := meter.predict(graph.Detach(f.Mean), scale)
+	mean := func(x *graph.Node) *graph.Node { return graph.Mean(x, x.PerImage()) }
+	return regression(graph.Square(graph.Sub(centre, meter.Magnitude(truth))), graph.Scale(0.5, graph.Log(1, variance, 2e-7)), mean)
 }
 
 // HeadLoss returns the MeanFlow loss for the deviations d at the times r ≤ t, one pair per image of d.

@@ -18,6 +18,16 @@ func (m Meter) power(squares *graph.Node) *graph.Node {
 	return graph.Add(graph.Sum(graph.Mul(squares, m.Weight), squares.PerPixel()), m.Floor)
 }
 
+// predict returns the mean and variance of the magnitude of independent Gaussian components.
+// With P and S their weighted squared means and variances, the squared magnitude has the variance Σ 4 P S + 2 S².
+func (m Meter) predict(mean, scale *graph.Node) (centre, variance *graph.Node) {
+	p, s := graph.Mul(graph.Square(mean), m.Weight), graph.Mul(graph.Square(scale), m.Weight)
+	own := graph.Sum(graph.Add(p, s), mean.PerPixel())
+	total := graph.Add(own, m.Floor)
+	variance = graph.Div(graph.Sum(graph.Mul(s, graph.Mix(1, p, 0.5, s)), own.Shape), graph.Affine(1, graph.Max(total, own), 1e-20))
+	return root(graph.Sub(total, variance)), variance
+}
+
 func root(x *graph.Node) *graph.Node { return graph.Sqrt(graph.ReLU(x), 0) }
 
 // trust is the number of draws that the encoder's own mean and variance are worth.
@@ -34,18 +44,14 @@ type Statistics struct {
 
 // NewStatistics starts from a posterior with the given mean and standard deviation in each component.
 func NewStatistics(arena *graph.Arena, m Meter, mean, scale *graph.Node) *Statistics {
-	// For independent Gaussian components, the squared magnitude has the variance Σ 4 P S + 2 S².
-	p, s := graph.Mul(graph.Square(mean), m.Weight), graph.Mul(graph.Square(scale), m.Weight)
-	own := graph.Sum(graph.Add(p, s), mean.PerPixel())
-	total := graph.Add(own, m.Floor)
-	variance := graph.Div(graph.Sum(graph.Mul(s, graph.Mix(1, p, 0.5, s)), own.Shape), graph.Affine(1, graph.Max(total, own), 1e-20))
+	centre, variance := m.predict(mean, scale)
 	scaled := graph.Scale(m.Scale*m.Scale, variance)
 	missing := graph.ReLU(graph.Affine(-1, scaled, m.Least*m.Least))
 
-	st := &Statistics{meter: m, centre: root(graph.Sub(total, variance)), variance: graph.Add(scaled, missing), extra: root(missing)}
+	st := &Statistics{meter: m, centre: centre, variance: graph.Add(scaled, missing), extra: root(missing)}
 	arena.Keep(&st.centre, &st.variance, &st.extra)
 	for i := range st.sums {
-		st.sums[i].Dst = arena.Zeros(own.Shape)
+		st.sums[i].Dst = arena.Zeros(centre.Shape)
 	}
 	return st
 }

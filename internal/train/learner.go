@@ -86,7 +86,8 @@ func times(random *rand.Rand, d *graph.Node) (r, t *graph.Node) {
 func (l *learner) learn(b *lesson, random *rand.Rand, rate float64) {
 	flow, d := snap.NewFlow(b.source, l.network), b.deviations()
 	r, t := times(random, d)
-	encoder, head := flow.EncoderLoss(b.truth, b.op.Reach), flow.HeadLoss(b.truth, d, r, t)
+	encoder := graph.Mix(0.5, flow.EncoderLoss(b.truth, b.op.Reach), 0.5, flow.MagnitudeLoss(b.truth, b.op.Reach))
+	head := flow.HeadLoss(b.truth, d, r, t)
 	loss := head
 	if l.frozen != net.Encoder {
 		loss = graph.Add(encoder, head)
