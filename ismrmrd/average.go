@@ -56,9 +56,10 @@ func (b *block) alignImage(layer *block) {
 	sum, added := transform(slices.Clone(b.data), fft.Inverse), transform(slices.Clone(layer.data), fft.Inverse)
 	pixel := func(i int) int { return i/(b.coils*b.rows)*b.rows + i%b.rows }
 	cross, chance := make([]complex128, cols*b.rows), make([]complex128, cols*b.rows)
+	noise := airPower(added)
 	for i := range sum {
 		cross[pixel(i)] += complex128(sum[i]) * cmplx.Conj(complex128(added[i]))
-		chance[pixel(i)] += complex(power(sum[i])*power(added[i]), 0)
+		chance[pixel(i)] += complex(power(sum[i])*noise, 0)
 	}
 	radius := max(2, cols/64)
 	cross, chance = boxSum(cross, b.rows, radius), boxSum(chance, b.rows, radius)
@@ -73,6 +74,17 @@ func (b *block) alignImage(layer *block) {
 			layer.data[i] = v
 		}
 	}
+}
+
+// airPower estimates the noise power of coil images from their darker pixels. It errs high when
+// they hold no air.
+func airPower(images []complex64) float64 {
+	var powers []float64
+	for i := 0; i < len(images); i += 1 + len(images)/4096 {
+		powers = append(powers, power(images[i]))
+	}
+	slices.Sort(powers)
+	return powers[len(powers)/4] / math.Log(4.0/3) // the lower quartile of an exponential distribution
 }
 
 // boxSum sums each value's square neighbourhood in an image of the given width.

@@ -71,6 +71,11 @@ func readMeasurements(file *hdf5.File) (all []*measurement, err error) {
 		all = append(all, m)
 	}
 	if all == nil {
+		for _, name := range names {
+			if _, err := file.Dataset(name); errors.Is(err, hdf5.ErrExternal) {
+				return nil, err
+			}
+		}
 		return nil, ErrNotScan
 	}
 	if !slices.ContainsFunc(all, func(m *measurement) bool { return m.data.Shape[0] > 0 }) {
@@ -130,7 +135,7 @@ func (f *File) findNoise(m *measurement, all []*measurement) (err error) {
 }
 
 // channels is the number of channels that lines are meant to have: scanners mix in a few from the
-// body coil. It is the header's if any line agrees, or else the one that holds the most data.
+// body coil. It is the header's if any line agrees, or else the commonest.
 func (m *measurement) channels(lines []*line) int {
 	stated := m.Header.System.Channels.Int()
 	if slices.ContainsFunc(lines, func(l *line) bool { return int(l.Channels) == stated }) {
@@ -139,13 +144,13 @@ func (m *measurement) channels(lines []*line) int {
 	return commonest(lines, func(l *line) int { return int(l.Channels) })
 }
 
-// commonest returns the value of a property that the most samples have, or zero without lines.
+// commonest returns the value of a property that the most lines have, counting each channel, or zero without lines.
 func commonest(lines []*line, property func(*line) int) int {
-	samples := map[int]int{0: 0}
+	votes := map[int]int{0: 0}
 	for _, l := range lines {
-		samples[property(l)] += int(l.Channels) * l.kept()
+		votes[property(l)] += int(l.Channels)
 	}
-	return slices.MaxFunc(slices.Sorted(maps.Keys(samples)), func(a, b int) int { return cmp.Compare(samples[a], samples[b]) })
+	return slices.MaxFunc(slices.Sorted(maps.Keys(votes)), func(a, b int) int { return cmp.Compare(votes[a], votes[b]) })
 }
 
 // readNoise measures the covariance of the noise lines with that many channels. It returns nil if
