@@ -2,7 +2,7 @@
 # Times recon on knee-sized scans (15 coils, 640 x 368, x4) on two cores, then with ten times the slices,
 # files and draws. Memory is the peak of the program and its reading processes together (proportional
 # set size, sampled 20 times a second). Exits 1 if that passes 1 GB or grows by over a quarter, or if
-# processor time grows faster than the job. It writes 1.5 GB under TMPDIR.
+# processor time grows faster than the job. It writes 4 GB under TMPDIR.
 #
 # usage: scripts/bench-scaling.sh [SNAPMRI]
 set -euo pipefail
@@ -40,14 +40,14 @@ measure() {
 		'{ printf "%-24s %9.1f %9.1f %9d\n", label, wall, user + sys, $1 }' memory | tee -a table
 }
 
-knee small.h5 4
-knee large.h5 40
+knee small.h5 8
+knee large.h5 80
 mkdir many
 for i in $(seq 10); do ln small.h5 "many/$i.h5"; done
 
 printf '%-24s %9s %9s %9s\n' job seconds processor MB
-measure "4 slices, 16 draws" small.h5 --save-draws
-measure "40 slices" large.h5 --save-draws
+measure "8 slices, 16 draws" small.h5 --save-draws
+measure "80 slices" large.h5 --save-draws
 measure "10 files" many --save-draws
 measure "160 draws" small.h5 --save-draws --draws 160
 

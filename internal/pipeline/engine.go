@@ -96,9 +96,13 @@ func (w *worker) do(model *net.Model, f func(*recon.Reconstructor) error) (err e
 }
 
 func (w *worker) close() {
-	if w.reconstructor != nil {
-		w.reconstructor.Close()
-		w.device.Close()
-	}
+	defer batch.Recover(new(error)) // After a panic, the device may be in any state.
+	dev, reconstructor := w.device, w.reconstructor
 	w.device, w.reconstructor = nil, nil
+	if dev != nil {
+		defer dev.Close()
+	}
+	if reconstructor != nil {
+		reconstructor.Close()
+	}
 }

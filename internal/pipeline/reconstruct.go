@@ -106,7 +106,7 @@ func (j *job) sample(ctx context.Context, problem *recon.Problem, w *result.Writ
 		return err
 	})
 	if err != nil {
-		return err
+		return fmt.Errorf("image %d: %w", i, err)
 	}
 	image.Accel, image.Noise, image.Misfit, image.Flagged = r.Accel, r.Noise, r.Misfit, r.Flagged
 	return j.describeWrite(w.WriteImage(i, r.Image, r.Uncertainty))
