@@ -24,6 +24,7 @@ func commands() []*cli.Command {
 		trainCommand(),
 		exportCommand(),
 		// One line per command.
+		infoCommand(),
 		phantomCommand(),
 	}
 }
