@@ -27,13 +27,15 @@ type record struct {
 	Settings           map[string]string
 	Images             int
 	Flagged            []int
+	// Unpaired is set when the scan's noise scan was not found.
+	Unpaired bool
 
 	written time.Time
 }
 
 func recordOf(info *result.Info) *record {
 	r := &record{Fingerprint: info.Fingerprint, Stamp: info.Stamp, Model: info.Model, Acquisition: info.Acquisition,
-		Settings: map[string]string{}, Images: len(info.Images)}
+		Settings: map[string]string{}, Images: len(info.Images), Unpaired: slices.Contains(info.Notes, unpairedNote)}
 	for name, value := range info.Settings {
 		r.Settings[name] = fmt.Sprint(value)
 	}
@@ -115,6 +117,16 @@ func (j *job) checkSame(ctx context.Context, r *record) error {
 		}
 		if fingerprint != r.Fingerprint {
 			differences = append(differences, "the input was another")
+		}
+	}
+	if len(differences) == 0 && r.Unpaired {
+		scan, err := j.Scans.Open(ctx, j.task.Input)
+		if err != nil {
+			return err
+		}
+		_ = scan.Close()
+		if !slices.Contains(scan.Notes, unpairedNote) {
+			differences = append(differences, "its noise scan was not among the inputs")
 		}
 	}
 	if len(differences) > 0 {

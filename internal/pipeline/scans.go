@@ -13,6 +13,9 @@ import (
 	"snapmri/ismrmrd"
 )
 
+// unpairedNote marks a scan, and its result, whose noise scan was not found.
+const unpairedNote = "The noise scan that it names is not among the inputs, so the noise level is estimated from the data."
+
 // Scans opens the inputs of a batch, each with its noise scan.
 type Scans struct {
 	// given is the noise scan for every input, or nil, and givenName that of its file.
@@ -78,7 +81,7 @@ func (s *Scans) pair(ctx context.Context, f *reader.File, id, folder string) err
 	}
 	s.mu.Unlock()
 	if path == "" {
-		f.Notes = append(f.Notes, "The noise scan that it names is not among the inputs, so the noise level is estimated from the data.")
+		f.Notes = append(f.Notes, unpairedNote)
 		return ctx.Err()
 	}
 	noise, err := reader.Describe(ctx, path)
