@@ -27,11 +27,8 @@ const identified = `<?xml version="1.0" encoding="ISO-8859-1"?>
 <n:userParameters><n:userParameterString><n:value>SECRET</n:value></n:userParameterString></n:userParameters><n:future>SECRET</n:future>
 </n:ismrmrdHeader>`
 
-func anonymous(t *testing.T, header string) (*Info, *ismrmrd.Header) {
-	info := &Info{Header: header, PatientID: "SECRET"}
-	if strings.Contains(header, "SECRET_1<") {
-		info.Notes = []string{"It names the scan SECRET_1."}
-	}
+func anonymous(t *testing.T, header string, notes ...string) (*Info, *ismrmrd.Header) {
+	info := &Info{Header: header, PatientID: "SECRET", Notes: notes}
 	clean := Anonymize(info)
 	if text := fmt.Sprint(clean); strings.Contains(text, "SECRET") {
 		t.Errorf("a secret stays in %s", text)
@@ -45,7 +42,7 @@ func anonymous(t *testing.T, header string) (*Info, *ismrmrd.Header) {
 }
 
 func TestAnonymizeKeepsTechnicalFieldsAndLinks(t *testing.T) {
-	info, scan := anonymous(t, fmt.Sprintf(identified, "SECRET_2"))
+	info, scan := anonymous(t, fmt.Sprintf(identified, "SECRET_2"), "It names the scan SECRET_1.")
 	_, noise := anonymous(t, fmt.Sprintf(identified, "SECRET_1"))
 	e := scan.Encodings[0]
 	if got := fmt.Sprintln(scan.System.Vendor, scan.Measurement.PatientPosition, e.Recon.Matrix.X, e.Lines.Center, scan.Sequence.TE); got != "A & B HFS 320 97 [3 6.5]\n" {
@@ -65,9 +62,7 @@ func TestAnonymizeKeepsTechnicalFieldsAndLinks(t *testing.T) {
 
 func TestAnonymizeLeaksNothingFromACutHeader(t *testing.T) {
 	header := fmt.Sprintf(identified, "SECRET_2")
-	for n := 0; n < len(header); n += 7 {
-		if !strings.HasSuffix(strings.TrimRight(header[:n], "</n:measurementID"), "SECRET_1") {
-			anonymous(t, header[:n])
-		}
+	for n := range len(header) {
+		anonymous(t, header[:n])
 	}
 }
