@@ -10,7 +10,7 @@ import (
 // flagsFirst moves a command's flags ahead of its inputs, because cli takes everything after the
 // first input for an input. Whatever follows "--" stays an input.
 func flagsFirst(app *cli.App, args []string) ([]string, error) {
-	if len(args) < 3 || app.Command(args[1]) == nil || args[len(args)-1] == "--generate-bash-completion" {
+	if len(args) < 3 || app.Command(args[1]) == nil {
 		return args, nil
 	}
 	command := app.Command(args[1])

@@ -23,9 +23,9 @@ func commands() []*cli.Command {
 		reconCommand(),
 		trainCommand(),
 		exportCommand(),
-		// One line per command.
 		infoCommand(),
 		phantomCommand(),
+		manualCommand(),
 	}
 }
 
@@ -75,13 +75,12 @@ func newApp(stdout, stderr io.Writer) *cli.App {
 		Description: "Example:\n" +
 			"   snapmri phantom scan.h5\n" +
 			"   snapmri recon scan.h5 --accel 4 --out results",
-		Version:              version(),
-		Commands:             commands(),
-		Writer:               stdout,
-		ErrWriter:            stderr,
-		EnableBashCompletion: true,
-		OnUsageError:         badFlag,
-		ExitErrHandler:       func(*cli.Context, error) {},
+		Version:        version(),
+		Commands:       commands(),
+		Writer:         stdout,
+		ErrWriter:      stderr,
+		OnUsageError:   badFlag,
+		ExitErrHandler: func(*cli.Context, error) {},
 		Action: func(c *cli.Context) error {
 			if c.Args().Present() {
 				return usagef("there is no command %q", c.Args().First())
