@@ -19,9 +19,9 @@ func corrupt(d dice, s *ismrmrd.Slice) {
 	if d.chance(0.05) {
 		Move(d.Rand, s, d.scale(0.15, 3))
 	}
-	if d.chance(0.4) { // relaxation blurs, and the source image may have been blurred
-		strength := d.between(-0.5, 0.5)
-		weigh(s, func(u, v float64) float64 { return math.Exp(strength * (u*u + v*v) / 2) })
+	if d.chance(0.6) { // relaxation blurs, but more often the source image was blurred on its way
+		strength := d.between(-0.4, 1)
+		weigh(s, func(u, v float64) float64 { return math.Exp(strength * (u*u + v*v) / (0.6 + u*u + v*v)) })
 	}
 	addNoise(d, s, pick(d, d.scale(0.002, 0.04), d.scale(0.002, 0.04), d.scale(0.004, 0.03), d.scale(0.004, 0.03), d.scale(0.0005, 0.01), d.scale(0.03, 0.2)))
 	filter(d, s)

@@ -35,8 +35,10 @@ func (a *Anatomy) place(d dice, cols int) (o object, rows int) {
 	o.cols = max(cols, multiple(min(wide/fill, 2*float64(cols))))
 	zoom := fill * float64(o.cols) / wide
 	sin, cos := []float64{0, 1, 0, -1, 0}[quarter], []float64{1, 0, -1, 0, 1}[quarter]
-	if d.chance(0.45) {
+	bend := 0.0 // pixels by which smooth fields displace the anatomy, so that no subject can be learnt by heart
+	if d.chance(0.6) {
 		sin, cos = math.Sincos(float64(quarter)*math.Pi/2 + d.NormFloat64()*0.2)
+		bend = d.between(0, 3.5)
 	} else if math.Abs(zoom-1) < 0.06 {
 		zoom = 1 // whole pixels keep all their detail
 	}
@@ -48,10 +50,12 @@ func (a *Anatomy) place(d dice, cols int) (o object, rows int) {
 	o.margin = min(o.cols/2, max(0, int(o.radius[1]+math.Abs(shift[1]))+12-o.cols/2))
 
 	o.magnitude, o.depth = newPlane(o.rows, o.width()), newPlane(o.rows, o.width())
-	flip, fade := d.sign(), d.scale(2, 30)
+	flip, fade, length := d.sign(), d.scale(2, 30), d.between(18, 50)
+	down, across := d.smooth(o.rows, o.width(), length), d.smooth(o.rows, o.width(), length)
 	for y := range o.rows {
 		for x := range o.width() {
 			u, v := (float64(y-o.rows/2)-shift[0])/zoom, flip*(float64(x-o.width()/2)-shift[1])/zoom
+			u, v = u+bend*float64(down.row(y)[x]), v+bend*float64(across.row(y)[x])
 			sy, sx := a.centre[0]+u*cos+v*sin, a.centre[1]+v*cos-u*sin
 			// Tissue that the image cuts off fades out beyond its edge.
 			beyond := max(0, -sy, sy-float64(a.image.rows-1), -sx, sx-float64(a.image.cols-1))
