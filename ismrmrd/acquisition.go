@@ -110,8 +110,8 @@ func readHeads(data *hdf5.Dataset) (noise, kspace []*line, err error) {
 			case l.is(flagsCompressed):
 				return nil, nil, errors.New("its acquisitions are compressed, which is not supported; convert the scan without compression")
 			case l.kept() < 1 || l.Channels == 0:
-				if empty++; empty > mostEmpty { // records that were never written read as zeros, without end
-					return nil, nil, errors.New("thousands of its acquisitions are empty; convert the scan again")
+				if empty++; empty > mostEmpty || empty == data.Shape[0] { // records that were never written read as zeros, without end
+					return nil, nil, errors.New("its acquisitions are empty; convert the scan again")
 				}
 			case l.is(flagNoise):
 				noise = append(noise, l)

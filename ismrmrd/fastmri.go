@@ -1,6 +1,7 @@
 package ismrmrd
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -137,7 +138,7 @@ func (r *fastMRIReader) readMask(f *File) error {
 	for i, value := range values {
 		switch {
 		case math.IsNaN(float64(value)):
-			return fmt.Errorf("mask holds NaN; save it as zeros and ones")
+			return errors.New("mask holds NaN; save it as zeros and ones")
 		case i < f.Cols:
 			r.mask[i] = value != 0
 		case r.mask[i%f.Cols] == (value != 0):
@@ -149,39 +150,29 @@ func (r *fastMRIReader) readMask(f *File) error {
 		}
 	}
 	if !slices.Contains(r.mask, true) {
-		return fmt.Errorf("mask keeps no line; save it with ones at the measured columns")
+		return errors.New("mask keeps no line; save it with ones at the measured columns")
 	}
 	return nil
 }
 
-// readCoil reads one coil's plane, and adds each column's energy to energy.
-func (r *fastMRIReader) readCoil(plane []complex64, energy []float64, image, coil int) error {
-	if err := r.kspace.Read(plane, []int{image, coil}[:len(r.kspace.Shape)-2]...); err != nil {
-		return err
+// readPart reads an image, or one coil of it, and returns the largest component in each of cols columns.
+func (r *fastMRIReader) readPart(dst []complex64, cols int, at ...int) ([]float64, error) {
+	if err := r.kspace.Read(dst, at[:min(len(at), len(r.kspace.Shape)-2)]...); err != nil {
+		return nil, err
 	}
-	for row := range slices.Chunk(plane, len(energy)) {
-		for col, v := range row[:len(energy)] {
-			energy[col] += power(v)
-		}
-	}
-	for _, e := range energy {
-		if !finite(e) {
-			return errNotFinite
-		}
-	}
-	return nil
+	return columnPeaks(dst, cols)
 }
 
 // probe learns the sampling from the first plane with data, starting at the middle slice.
-func (r *fastMRIReader) probe(f *File) error {
-	plane, energy := make([]complex64, f.Rows*f.Cols), make([]float64, f.Cols)
+func (r *fastMRIReader) probe(f *File) (err error) {
+	plane, peaks := make([]complex64, f.Rows*f.Cols), make([]float64, f.Cols)
 	const mostSamples = 1 << 27 // an empty file must not take long to open
-	for i := 0; i < len(f.Images)*f.Coils && i*len(plane) < mostSamples && slices.Max(energy) == 0; i++ {
-		if err := r.readCoil(plane, energy, (len(f.Images)/2+i/f.Coils)%len(f.Images), i%f.Coils); err != nil {
+	for i := 0; i < len(f.Images)*f.Coils && i*len(plane) < mostSamples && slices.Max(peaks) == 0; i++ {
+		if peaks, err = r.readPart(plane, f.Cols, (len(f.Images)/2+i/f.Coils)%len(f.Images), i%f.Coils); err != nil {
 			return err
 		}
 	}
-	measured, band, ok := r.sampling(energy)
+	measured, band, ok := r.sampling(peaks)
 	if !ok {
 		measured, band, _ = r.sampling(slices.Repeat([]float64{1}, f.Cols))
 	} else if r.mask == nil && skipsRows(plane, measured) {
@@ -195,19 +186,19 @@ func (r *fastMRIReader) probe(f *File) error {
 	return checkCentre(f.Accel, f.CentreLines)
 }
 
-// sampling finds the measured columns and the band from each column's energy, unless all is zero.
-func (r *fastMRIReader) sampling(energy []float64) (measured []bool, band [2]int, ok bool) {
-	cols := len(energy)
+// sampling finds the measured columns and the band from each column's peak, unless all is zero.
+func (r *fastMRIReader) sampling(peaks []float64) (measured []bool, band [2]int, ok bool) {
+	cols := len(peaks)
 	// Padding may hold rounding errors, but nothing like the weakest line.
 	weakest := math.Inf(1)
-	for _, e := range energy[r.stated[0]:r.stated[1]] {
-		if e > 0 {
-			weakest = min(weakest, e)
+	for _, peak := range peaks[r.stated[0]:r.stated[1]] {
+		if peak > 0 {
+			weakest = min(weakest, peak)
 		}
 	}
 	measured = make([]bool, cols)
-	for col, e := range energy {
-		measured[col] = e > 0 && (e > weakest/1000 || math.IsInf(weakest, 1)) && (r.mask == nil || r.mask[col])
+	for col, peak := range peaks {
+		measured[col] = peak > 0 && (peak > weakest/30 || math.IsInf(weakest, 1)) && (r.mask == nil || r.mask[col])
 	}
 	found := where(measured)
 	if found == nil {
@@ -248,19 +239,17 @@ func skipsRows(plane []complex64, measured []bool) bool {
 }
 
 func (r *fastMRIReader) read(image int, s *Slice) (float64, error) {
-	energy := make([]float64, s.Cols)
-	for coil := range s.Coils {
-		if err := r.readCoil(s.KSpace[coil*s.Rows*s.Cols:][:s.Rows*s.Cols], energy, image, coil); err != nil {
-			return 0, err
-		}
+	peaks, err := r.readPart(s.KSpace, s.Cols, image)
+	if err != nil {
+		return 0, err
 	}
 	var ok bool
-	if s.Measured, s.Band, ok = r.sampling(energy); !ok {
+	if s.Measured, s.Band, ok = r.sampling(peaks); !ok {
 		s.Measured, s.Band = slices.Clone(r.usual.measured), r.usual.band
 	}
 	var stray []int
-	for col, e := range energy {
-		if e > 0 && !s.Measured[col] {
+	for col, peak := range peaks {
+		if peak > 0 && !s.Measured[col] {
 			stray = append(stray, col)
 		}
 	}

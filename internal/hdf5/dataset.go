@@ -40,8 +40,10 @@ func (f *File) Dataset(name string) (*Dataset, error) {
 		if err := d.checkStorage(); err != nil { // first: a virtual dataset opens its sources to learn its shape
 			return err
 		}
-		d.Shape, err = shapeOf(C.H5Dget_space(d.id))
-		return err
+		if d.Shape, err = shapeOf(C.H5Dget_space(d.id)); err != nil {
+			return err
+		}
+		return d.cacheChunks()
 	})
 	if err != nil {
 		return nil, named(name, err)
@@ -65,6 +67,31 @@ func (d *Dataset) checkStorage() error {
 			return fmt.Errorf("its compression (filter %d, %q) cannot be read; save it uncompressed or with gzip",
 				filter, C.GoString(&name[0]))
 		}
+	}
+	return nil
+}
+
+// cacheChunks reopens a compressed dataset whose chunks span several leading indices, with room for
+// one layer of them. Reading index after index would otherwise inflate each chunk every time.
+func (d *Dataset) cacheChunks() error {
+	const mostBytes, slots = 256 << 20, 100003
+	properties, stored := C.H5Dget_create_plist(d.id), C.H5Dget_type(d.id)
+	defer release(properties)
+	defer release(stored)
+	var chunk [C.H5S_MAX_RANK]C.hsize_t
+	if len(d.Shape) < 2 || C.H5Pget_nfilters(properties) < 1 || C.H5Pget_chunk(properties, C.H5S_MAX_RANK, &chunk[0]) < 0 || chunk[0] < 2 {
+		return nil
+	}
+	layer := float64(chunk[0]) * float64(C.H5Tget_size(stored))
+	for axis := 1; axis < len(d.Shape); axis++ {
+		layer *= float64(d.Shape[axis]) + float64(chunk[axis]) - 1
+	}
+	access := C.H5Pcreate(C.H5P_CLS_DATASET_ACCESS_ID_g)
+	defer release(access)
+	C.H5Pset_chunk_cache(access, slots, C.size_t(min(layer, mostBytes)), 0)
+	release(d.id)
+	if d.id = C.H5Dopen2(C.hid_t(d.file.file.ID()), cString(d.name), access); d.id < 0 {
+		return lastError()
 	}
 	return nil
 }

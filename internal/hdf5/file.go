@@ -39,8 +39,15 @@ func Open(path string) (*File, error) {
 		if C.H5Fis_hdf5(cString(path)) == 0 {
 			return ErrNotHDF5
 		}
-		f.file, err = gonum.OpenFile(path, gonum.F_ACC_RDONLY)
-		return check(err)
+		if f.file, err = gonum.OpenFile(path, gonum.F_ACC_RDONLY); err != nil {
+			return lastError()
+		}
+		// The metadata cache would grow to 32 MB, which takes five times that in memory.
+		cache := C.H5AC_cache_config_t{version: C.H5AC__CURR_CACHE_CONFIG_VERSION}
+		C.H5Fget_mdc_config(C.hid_t(f.file.ID()), &cache)
+		cache.max_size = max(cache.initial_size, cache.min_size)
+		C.H5Fset_mdc_config(C.hid_t(f.file.ID()), &cache)
+		return nil
 	})
 	if err != nil {
 		return nil, err

@@ -18,10 +18,11 @@ import (
 	"snapmri/ismrmrd"
 )
 
-// A request may take patience, and a second more for every slowestRead bytes in its file.
-var patience = 20 * time.Second
+// A request may compute for patience, and a second more for every slowestRead bytes that it may have
+// to handle. A hung libhdf5 spins, whereas a slow disk only makes it wait, so it may wait longer.
+var patience = 5 * time.Second
 
-const slowestRead = 5e6
+const slowestRead, waitFactor = 5e6, 24
 
 // child is the parent's end of a child process. It serves one request at a time.
 type child struct {
@@ -30,6 +31,8 @@ type child struct {
 	decoder *gob.Decoder
 	output  *bufio.Reader
 	dead    bool
+	// scanBytes is the size of what its open scan holds in memory.
+	scanBytes int64
 }
 
 // idle holds the children that wait for work.
@@ -56,7 +59,7 @@ func acquire() (*child, error) {
 
 // release hands a child back for other files.
 func (c *child) release() {
-	if !c.dead {
+	if c.scanBytes = 0; !c.dead {
 		select {
 		case idle <- c:
 		default:
@@ -96,6 +99,13 @@ func (c *child) running() bool {
 	return err == nil && info.Signo == 0
 }
 
+// computed returns the processor time that the child has used, as clock_getcpuclockid(3) names its clock.
+func (c *child) computed() time.Duration {
+	var used unix.Timespec
+	_ = unix.ClockGettime(int32(^c.process.Process.Pid<<3|2), &used) // it stays zero for a child that has gone
+	return time.Duration(used.Nano())
+}
+
 func (c *child) stop() {
 	c.dead = true
 	_ = c.process.Process.Kill()
@@ -107,7 +117,7 @@ func (c *child) call(ctx context.Context, name, path string, in, out any) error 
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	limit := patience
+	limit := patience + time.Duration(c.scanBytes/slowestRead)*time.Second
 	if info, err := os.Stat(path); err == nil {
 		limit += time.Duration(info.Size()/slowestRead) * time.Second
 	}
@@ -120,9 +130,9 @@ func (c *child) call(ctx context.Context, name, path string, in, out any) error 
 
 	// Counting ticks leaves out the time for which the program was suspended.
 	const ticks = 20
-	ticker := time.NewTicker(limit / ticks)
+	ticker, before := time.NewTicker(limit/ticks), c.computed()
 	defer ticker.Stop()
-	for tick := 0; tick < ticks && ctx.Err() == nil; tick++ {
+	for tick := 0; tick < waitFactor*ticks && c.computed()-before < limit && ctx.Err() == nil; tick++ {
 		select {
 		case err := <-done:
 			if err == nil && reply.Error == "" {
@@ -146,7 +156,7 @@ func (c *child) call(ctx context.Context, name, path string, in, out any) error 
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	return fmt.Errorf("reading it made no progress in %v, so it is probably damaged; copy it again", limit)
+	return errors.New("reading it hung, so it is damaged or its disk does not answer; copy it again")
 }
 
 func (c *child) exchange(q question, in any, reply *answer, out any) error {

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -31,6 +32,10 @@ var misbehave = Register("misbehave", func(_, how string) (int, error) {
 		return 0, syscall.Kill(os.Getpid(), syscall.SIGKILL)
 	case "hang":
 		time.Sleep(time.Hour)
+	case "spin":
+		for start := time.Now(); time.Since(start) < time.Hour; {
+			runtime.Gosched()
+		}
 	case "allocate":
 		_, err := syscall.Mmap(-1, 0, 2*spareMemory, syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE)
 		return 0, err
@@ -105,9 +110,9 @@ func TestErrorsKeepTheirIdentity(t *testing.T) {
 
 func TestFailureCostsOneRequest(t *testing.T) {
 	usual := patience
-	for how, want := range map[string]string{"crash": "crashed", "hang": "no progress", "allocate": "cannot allocate"} {
-		if how == "hang" {
-			patience = 100 * time.Millisecond
+	for how, want := range map[string]string{"crash": "crashed", "hang": "hung", "spin": "hung", "allocate": "cannot allocate"} {
+		if want == "hung" {
+			patience = 20 * time.Millisecond
 		}
 		_, err := misbehave.Do(t.Context(), "a.h5", how)
 		patience = usual

@@ -62,8 +62,10 @@ func (f *File) openInChild(ctx context.Context) (*child, ismrmrd.Scan, error) {
 	scan, err := openRequest.on(ctx, c, f.path, f.noise)
 	if err != nil {
 		c.release()
+		return nil, scan, err
 	}
-	return c, scan, err
+	c.scanBytes = scanBytes(&scan)
+	return c, scan, nil
 }
 
 // UseNoise makes noise, such as another file's Scan.Noise, the source of Slice.Noise. Call it before
@@ -140,8 +142,11 @@ func scanMemory() uint64 {
 	if current == nil {
 		return 0
 	}
-	return uint64(6 * 8 * current.Coils * current.Rows * current.Cols * current.Partitions)
+	return uint64(8 * scanBytes(&current.Scan))
 }
+
+// scanBytes is the size of the k-space that is read at once.
+func scanBytes(s *ismrmrd.Scan) int64 { return int64(8 * s.Coils * s.Rows * s.Cols * s.Partitions) }
 
 var (
 	openRequest = Register("open", func(path string, noise pairedNoise) (scan ismrmrd.Scan, err error) {

@@ -36,7 +36,8 @@ def main(fastmri: str, mrd: str, folder: str) -> None:
 
     save("kspace", "complex128", data=kspace.astype(np.complex128))
     save("kspace", "big-endian", data=kspace.astype(">c8"))
-    save("kspace", "gzip", data=kspace, compression="gzip", shuffle=True, fletcher32=True, chunks=(1, 2, 7, 5))
+    save("kspace", "gzip", data=kspace, compression="gzip", shuffle=True, fletcher32=True, chunks=(2, 2, 7, 5),
+         maxshape=(None, *kspace.shape[1:]))
     save("kspace", "real-imag", data=members("real", "imag"))
     save("kspace", "unmasked", data=np.where(mask, kspace, 1))
     for dtype in ("u1", ">i8", "f2", "f8"):
