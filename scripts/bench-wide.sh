@@ -7,19 +7,20 @@
 # SNAPMRI names the program (bin/snapmri), and MODEL the weights (builtin).
 set -euo pipefail
 
-snapmri=$(realpath "${SNAPMRI:-$(dirname "$0")/../bin/snapmri}")
+root=$(realpath "$(dirname "$0")/..")
+snapmri=$(realpath "${SNAPMRI:-$root/bin/snapmri}")
 model=${MODEL:+$(realpath "$MODEL")}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
+go build -C "$root" -o "$work/cost" ./internal/cmd/cost
 cd "$work"
 common=(--out out --model "${model:-builtin}" --device cpu --quiet)
 slices=4
 
-# measure LABEL PIXELS ARGUMENT... runs snapmri, and prints the label, pixels, seconds, user and system seconds.
+# measure LABEL PIXELS ARGUMENT... runs snapmri, and prints the label, pixels, seconds and processor seconds.
 measure() {
-	local TIMEFORMAT="$1|$2|%R|%U|%S"
 	rm -rf out out.checkpoint
-	if { time "$snapmri" "${@:3}" >/dev/null 2>log; } 2>row; then cat row; else echo "$1 failed: $(tail -1 log)"; fi
+	if ./cost "$snapmri" "${@:3}" >row 2>log; then echo "$1|$2|$(<row)"; else echo "$1 failed: $(tail -1 log)"; fi
 }
 
 # scan HEIGHT WIDTH COILS [FILE [SEED]] writes a phantom, by default scan.h5.
@@ -107,7 +108,7 @@ group_commands() {
 # tabulate prints a group's rows. Lines that are not rows pass through, and part those around them.
 tabulate() {
 	awk -F'|' '
-		{ line[NR] = $1; if (NF == 5) { wall[NR] = $3; used[NR] = $4 + $5; cost[NR] = 1e6 * used[NR] / $2 } }
+		{ line[NR] = $1; if (NF == 4) { wall[NR] = $3; used[NR] = $4; cost[NR] = 1e6 * used[NR] / $2 } }
 		function above(i, j) { return j in cost && cost[i] > 2 * cost[j] }
 		END {
 			for (i = 1; i <= NR; i++)

@@ -98,7 +98,7 @@ func run(c *exec.Cmd) error {
 
 // worstGain returns the least that our error lies below BART's in any slice, in dB, within the head.
 func (b *bench) worstGain(s scene, truths [][]float32) (float64, error) {
-	r, err := result.Open(b.flags.Context, b.path("race/" + s.file()))
+	r, err := result.Open(b.flags.Context, b.path("race/"+s.file()))
 	if err != nil {
 		return 0, err
 	}
