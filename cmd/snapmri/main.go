@@ -21,7 +21,9 @@ import (
 func commands() []*cli.Command {
 	return []*cli.Command{
 		reconCommand(),
+		sweepCommand(),
 		trainCommand(),
+		calibrateCommand(),
 		exportCommand(),
 		infoCommand(),
 		phantomCommand(),
