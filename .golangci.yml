@@ -76,6 +76,7 @@ linters:
           list-mode: lax
           files:
             - ${base-path}/internal/**
+            - "!${base-path}/internal/cmd/**"
           deny:
             - pkg: snapmri/device/
-              desc: only cmd/snapmri chooses a device
+              desc: only a program chooses a device

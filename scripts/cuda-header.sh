@@ -28,10 +28,7 @@ take_from() {
 
 take_from "${CUDA_HOME-}" "${CUDA_PATH-}" "${CONDA_PREFIX-}" /usr/local/cuda /usr/local/cuda-12* /usr && exit 0
 
-if command -v micromamba >/dev/null; then
-	echo "Fetching cuda.h from conda-forge" >&2
-	trap 'rm -rf "$folder/fetched"' EXIT
-	timeout 300 "$(dirname "$0")/conda-tools.sh" "$folder/fetched" --no-deps cuda-cudart-dev_linux-64=12.9 &&
-		take_from "$folder/fetched" && exit 0
-fi
+trap 'rm -rf "$folder/fetched"' EXIT
+timeout 300 "$(dirname "$0")/conda-tools.sh" "$folder/fetched" cuda-cudart-dev_linux-64=12.9 --no-deps &&
+	take_from "$folder/fetched" && exit 0
 echo "Leaving CUDA out: found no cuda.h of version 12. To use a GPU, install micromamba or set CUDA_HOME to a CUDA 12 toolkit." >&2
