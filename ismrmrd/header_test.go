@@ -1,8 +1,11 @@
 package ismrmrd_test
 
 import (
+	"encoding/binary"
 	"encoding/json"
+	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -62,16 +65,48 @@ func FuzzHeader(f *testing.F) {
 		}
 		_, err = json.Marshal(header) // it fails on NaN
 		must(t, err)
-		for _, path := range []string{st.FastMRI(t, st.XML(text), nil, head), st.MRD(t, st.XML(text), st.Lines(head))} {
-			file, err := ismrmrd.Open(path)
-			if err != nil {
-				continue
-			}
-			s := slice(t, file, 0)
-			must(t, file.Close())
-			if s.Height < 1 || s.Height > s.Rows || s.Width < 1 || s.Width > s.Cols || s.Band[0] < 0 || s.Band[1] > s.Cols || s.Accel() < 1 {
-				t.Errorf("%d x %d from %d x %d, band %v, x%g", s.Height, s.Width, s.Rows, s.Cols, s.Band, s.Accel())
+		refusedOrSound(t, st.FastMRI(t, st.XML(text), nil, head))
+		refusedOrSound(t, st.MRD(t, st.XML(text), st.Lines(head)))
+	})
+}
+
+// FuzzLines changes the headers of a scan's lines. Each edit is a line, a member and two bytes of value.
+func FuzzLines(f *testing.F) {
+	head, random := st.Head(2, 8, 16), rand.NewChaCha8([32]byte{})
+	for range 100 {
+		edits := make([]byte, 24)
+		_, _ = random.Read(edits)
+		f.Add(edits)
+	}
+	f.Fuzz(func(t *testing.T, edits []byte) {
+		lines := slices.Concat(st.Lines(head), st.Lines(st.Every(head, 2, 0), func(a *acq) { a.Repetition = 1 }))
+		for ; len(edits) >= 4; edits = edits[4:] {
+			a, value := &lines[int(edits[0])%len(lines)], binary.BigEndian.Uint16(edits[2:])>>(edits[3]%16)
+			members := []*uint16{&a.Step, &a.Partition, &a.Average, &a.Slice, &a.Repetition, &a.Centre, &a.DiscardPre, &a.DiscardPost, &a.Encoding}
+			if member := int(edits[1]) % 12; member < len(members) {
+				*members[member] = value
+			} else {
+				a.Flag(19 + int(value)%4)
 			}
 		}
+		refusedOrSound(t, st.MRD(t, st.HeaderOf(head), lines))
 	})
+}
+
+// refusedOrSound checks that a file of finite samples is refused by Open, or else gives proper slices.
+func refusedOrSound(t *testing.T, path string) {
+	file, err := ismrmrd.Open(path)
+	if err != nil {
+		return
+	}
+	defer func() { must(t, file.Close()) }()
+	if file.Adjustment {
+		return
+	}
+	for _, i := range []int{0, len(file.Images) - 1} {
+		s := slice(t, file, i)
+		if s.Height < 1 || s.Height > s.Rows || s.Width < 1 || s.Width > s.Cols || s.Band[0] < 0 || s.Band[1] > s.Cols || s.Accel() < 1 {
+			t.Errorf("%d x %d from %d x %d, band %v, x%g", s.Height, s.Width, s.Rows, s.Cols, s.Band, s.Accel())
+		}
+	}
 }

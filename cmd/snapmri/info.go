@@ -48,8 +48,8 @@ func runInfo(c *cli.Context) error {
 		var f facts
 		f.add("file", path)
 		err := f.aboutFile(c, path)
-		if c.Context.Err() != nil {
-			return c.Context.Err()
+		if c.Err() != nil {
+			return c.Err()
 		}
 		if err != nil {
 			status = errReported
