@@ -62,7 +62,7 @@ def dot(a: Tensor, b: Tensor) -> Tensor:
 def cg_step(maps: Tensor, conjugates: Tensor, mask: Tensor, lam: Tensor, limit: Tensor, state: State) -> State:
     x, r, p, rr = state
     q = torch.addcmul(normal(maps, conjugates, mask, p), lam, p)
-    alpha = torch.where(rr > limit, rr / dot(p, q), 0)
+    alpha = (rr > limit) * rr / (dot(p, q) + 1e-30)
     x, r = torch.addcmul(x, alpha, p), torch.addcmul(r, alpha, q, value=-1)
     following = dot(r, r)
     return x, r, torch.addcmul(r, following / (rr + 1e-30), p), following
