@@ -133,7 +133,7 @@ func reportCalibration(c *cli.Context, r *calibrate.Result) (err error) {
 	}
 	for _, a := range r.Accels {
 		if a.Quiet {
-			warn(c, "at x%g the thermal noise alone covers more than was asked, and the uncertainty is never less", a.Accel)
+			warn(c, "at x%g the thermal noise alone covers more than was asked, so no scale can reach that coverage", a.Accel)
 		}
 	}
 	if r.Patients < calibrate.GoodPatients {

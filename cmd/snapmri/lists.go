@@ -10,7 +10,7 @@ import (
 )
 
 // maxList bounds a list flag, whose entries multiply the work.
-const maxList = 64
+const maxList = 32
 
 // listOf returns the distinct entries of a flag's list in ascending order, or nil for a flag with no value.
 func listOf[T cmp.Ordered](c *cli.Context, name string, parse func(string) (T, error)) (list []T, err error) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"path/filepath"
@@ -80,22 +81,23 @@ func runSweep(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if len(summary.Scored) == 0 {
-		if outcome == nil && len(summary.Missing) == 0 {
-			return errors.New("none of the inputs is a scan that can be scored; give fully sampled k-space files")
+	return cmp.Or(showSummary(c, summary), outcome)
+}
+
+func showSummary(c *cli.Context, s *sweep.Summary) (err error) {
+	if len(s.Scored)+len(s.Missing)+len(s.Failed) == 0 {
+		return errors.New("none of the inputs is a scan; give fully sampled k-space files")
+	}
+	if len(s.Scored) > 0 {
+		if !c.Bool("json") {
+			err = s.WriteTable(c.App.Writer)
 		}
-		return outcome
+		inform(c, "report: %s", filepath.Join(c.String("out"), sweep.PageFile))
 	}
-	if !c.Bool("json") {
-		if err := summary.WriteTable(c.App.Writer); err != nil {
-			return err
-		}
+	if s.Partial() != "" {
+		warn(c, "%s", s.Partial())
 	}
-	if partial := summary.Partial(); partial != "" {
-		warn(c, "%s", partial)
-	}
-	inform(c, "report: %s", filepath.Join(job.Out, sweep.PageFile))
-	return outcome
+	return err
 }
 
 // sweepSettings reads the flags.

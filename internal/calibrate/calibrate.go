@@ -23,9 +23,9 @@ const (
 )
 
 const (
-	maxPasses = 8
-	// tolerance is how near the coverage must come, as a share of what is left uncovered.
-	tolerance = 0.02
+	maxPasses = 10
+	// The coverage must come this near, as a share of what is left uncovered, or within leastTolerance.
+	tolerance, leastTolerance = 0.02, 0.0003
 	// A scale stays within this factor of 1. A model that needs more does not suit the scans.
 	scaleLimit = 50.0
 )
@@ -67,6 +67,9 @@ type Accel struct {
 	Highest float64 `json:"highest"`
 	// Quiet is set where the thermal noise alone covers more than was asked, so that the scale was left alone.
 	Quiet bool `json:"noise_covers,omitempty"`
+
+	// shortfall is the logarithm of the factor that the uncertainty still needs.
+	shortfall float64
 }
 
 // Fit returns a calibrated copy of start, which shares its weights.
@@ -96,7 +99,7 @@ func Fit(start *net.Model, inputs []batch.Input, c Config) (*net.Model, *Result,
 			model.Seen = slices.Compact(slices.Sorted(slices.Values(slices.Concat(start.Seen, fingerprints))))
 			result.Seen = len(start.Seen) + len(fingerprints) - len(model.Seen)
 			return &model, result, nil
-		case result.Passes == maxPasses || unsettled.Scale >= scaleLimit:
+		case result.Passes == maxPasses || unsettled.Scale >= scaleLimit && unsettled.shortfall > 0:
 			return nil, nil, fmt.Errorf("at x%g the coverage is %.3f, not %g, even with a scale of %.3g, so no model was written; check the scans with snapmri sweep, or train on them",
 				unsettled.Accel, unsettled.After, c.Coverage, unsettled.Scale)
 		}
@@ -145,8 +148,9 @@ func (c *Config) assess(result *Result, patients [][]histogram, model net.Descri
 			all.addScaled(1, &patient[k])
 		}
 		a := &result.Accels[k]
-		*a = Accel{Accel: accel, Scale: model.Scale(accel), Before: a.Before, After: all.coverage(1), Lowest: 1,
-			Quiet: all.coverage(0) >= c.Coverage}
+		last := *a
+		*a = Accel{Accel: accel, Scale: model.Scale(accel), Before: last.Before, After: all.coverage(1), Lowest: 1,
+			Quiet: all.coverage(0) >= c.Coverage, shortfall: math.Log(all.factor(c.Coverage))}
 		if result.Passes == 1 {
 			a.Before = a.After
 		}
@@ -156,12 +160,24 @@ func (c *Config) assess(result *Result, patients [][]histogram, model net.Descri
 			coverage := patient[k].coverage(others.factor(c.Coverage))
 			a.LeftOut, a.Lowest, a.Highest = a.LeftOut+coverage/float64(len(patients)), min(a.Lowest, coverage), max(a.Highest, coverage)
 		}
-		corrections = append(corrections, net.Calibration{Accel: accel, Scale: all.factor(c.Coverage)})
-		if !a.Quiet && math.Abs(a.After-c.Coverage) > tolerance*(1-c.Coverage) {
+		corrections = append(corrections, net.Calibration{Accel: accel, Scale: a.correction(last)})
+		if !a.Quiet && math.Abs(a.After-c.Coverage) > max(tolerance*(1-c.Coverage), leastTolerance) {
 			unsettled = a
 		}
 	}
 	return corrections, unsettled
+}
+
+// correction returns the next factor on the scale, by the secant method. The uncertainty follows the scale
+// the more slowly, the more of it is thermal noise.
+func (a *Accel) correction(last Accel) float64 {
+	slope := 1.0
+	if step := math.Log(a.Scale / last.Scale); last.Scale > 0 && math.Abs(step) > 0.01 {
+		slope = min(max((last.shortfall-a.shortfall)/step, 0.25), 1)
+	}
+	// A nearly flat secant would overshoot by far.
+	reach := max(math.Abs(a.shortfall), math.Log(3))
+	return math.Exp(min(max(a.shortfall/slope, -reach), reach))
 }
 
 // correct multiplies the model's curve of scales by the curve of corrections, so that it keeps its shape at

@@ -54,6 +54,8 @@ type record struct {
 	Acquisition string   `json:"acquisition"`
 	Images      int      `json:"images"`
 	Flagged     []int    `json:"flagged,omitempty"`
+	// NoiseSource is set for a scan that names a noise scan, which may or may not have been among the inputs.
+	NoiseSource string `json:"noise_source,omitempty"`
 	// Figures has one entry for each of the settings' cells.
 	Figures []map[string]float64 `json:"figures"`
 }
@@ -95,7 +97,7 @@ func (j *Job) run(ctx context.Context, task *batch.Task, claim *atomicfile.Pendi
 	if !j.Overwrite {
 		switch r, err := j.load(ctx, task.Input); {
 		case err == nil:
-			return j.outcome(batch.Skipped, task, r, nil), nil
+			return j.outcome(batch.Skipped, task, r, nil), j.checkNoise(ctx, task.Input, r)
 		case !errors.Is(err, fs.ErrNotExist):
 			return outcome, err
 		}
@@ -110,6 +112,9 @@ func (j *Job) run(ctx context.Context, task *batch.Task, claim *atomicfile.Pendi
 	}
 	defer func() { _ = scan.Close() }()
 	r := &record{Settings: j.Settings, Stamp: stamp.String(), Acquisition: scan.Acquisition, Images: len(scan.Images)}
+	if scan.Header.NoiseID() != "" && j.Noise == "" {
+		r.NoiseSource = scan.NoiseSource
+	}
 	v := &volume{Job: j, task: task, scan: scan}
 	if r.Fingerprint, err = batch.Fingerprint(ctx, task.Path); err == nil {
 		err = v.score(ctx)
@@ -125,6 +130,21 @@ func (j *Job) run(ctx context.Context, task *batch.Task, claim *atomicfile.Pendi
 		r.Figures = append(r.Figures, total.Values())
 	}
 	return j.outcome(batch.Done, task, r, scan.Notes), j.store(task.Input, claim, r, &v.example)
+}
+
+// checkNoise fails if the input would now get another noise scan than it had for its record.
+func (j *Job) checkNoise(ctx context.Context, in batch.Input, r *record) error {
+	if r.NoiseSource == "" {
+		return nil
+	}
+	scan, err := j.Scans.Open(ctx, in)
+	if err != nil {
+		return err
+	}
+	if scan.NoiseSource != r.NoiseSource {
+		err = madeOtherwise(j.path(in, recordFile), "its noise level was "+r.NoiseSource)
+	}
+	return errors.Join(err, scan.Close())
 }
 
 // store puts the picture and the record in place, in such an order that they always belong together.
