@@ -46,7 +46,9 @@ func (r *Reconstructor) Encode(p *Problem, o Options) (*Posterior, error) {
 	}
 	post.misfit = float64(graph.Read(r.dev, post.op.Misfit(post.mean))[0][0])
 	post.meter = post.newMeter(!o.NoNoiseFloor)
-	post.meter.Scale = float32(r.model.Scale(p.Scan.Accel()))
+	// The network has met few scans that fit so badly, and underrates their error.
+	doubt := math.Sqrt(min(max(post.misfit/MisfitLimit, 1), 4))
+	post.meter.Scale = float32(doubt * r.model.Scale(p.Scan.Accel()))
 	return post, nil
 }
 

@@ -59,8 +59,8 @@ type Result struct {
 	Flagged bool
 }
 
-// MisfitLimit is the Misfit above which an image is flagged.
-const MisfitLimit = 2.0
+// MisfitLimit is the Misfit above which an image is flagged and its uncertainty is widened.
+const MisfitLimit = 1.3
 
 // Reconstructor holds a model on a device. One goroutine at a time may use it.
 type Reconstructor struct {

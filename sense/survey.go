@@ -2,6 +2,7 @@ package sense
 
 import (
 	"math"
+	"slices"
 
 	"snapmri/device"
 	"snapmri/internal/graph"
@@ -36,7 +37,15 @@ func (o *Operator) Residual(x *graph.Node) *graph.Node {
 }
 
 // Misfit returns Residual over the one that the noise estimate explains.
+//
+// Anatomy wraps in from the sides. What the second set holds in the middle third of the columns is ghosts,
+// which it would otherwise explain away, so that counts as residual.
 func (o *Operator) Misfit(x *graph.Node) *graph.Node {
+	plausible := slices.Repeat([]float32{1}, x.W*x.C)
+	for col := x.W / 3; col < x.W-x.W/3; col++ {
+		clear(plausible[col*x.C+2 : (col+1)*x.C])
+	}
+	x = graph.Mul(x, graph.Values(device.Shape{N: 1, H: 1, W: x.W, C: x.C}, plausible...))
 	return graph.Div(o.Residual(x), graph.Sqrt(o.perScan(expected), 0))
 }
 

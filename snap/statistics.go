@@ -37,7 +37,7 @@ const trust = 16
 // Both are steadied by what the encoder predicts for them, which has no sampling noise.
 type Statistics struct {
 	meter            Meter
-	centre, variance *graph.Node // as predicted, calibration and Least included
+	centre, variance *graph.Node // as predicted, calibration included
 	extra            *graph.Node // the spread that Least adds to the draws' own
 	sums             [2]graph.Store
 }
@@ -48,7 +48,7 @@ func NewStatistics(arena *graph.Arena, m Meter, mean, scale *graph.Node) *Statis
 	scaled := graph.Scale(m.Scale*m.Scale, variance)
 	missing := graph.ReLU(graph.Affine(-1, scaled, m.Least*m.Least))
 
-	st := &Statistics{meter: m, centre: centre, variance: graph.Add(scaled, missing), extra: root(missing)}
+	st := &Statistics{meter: m, centre: centre, variance: scaled, extra: root(missing)}
 	arena.Keep(&st.centre, &st.variance, &st.extra)
 	for i := range st.sums {
 		st.sums[i].Dst = arena.Zeros(centre.Shape)
@@ -57,12 +57,12 @@ func NewStatistics(arena *graph.Arena, m Meter, mean, scale *graph.Node) *Statis
 }
 
 // Add returns the calibrated magnitude of the draw x, and the stores that count it.
-// normal holds a unit normal for each pixel.
+// normal holds a unit normal for each pixel, which brings the draws' spread up to Least.
 func (s *Statistics) Add(x, normal *graph.Node) (magnitude *graph.Node, stores []graph.Store) {
-	offset := graph.Mix(s.meter.Scale, graph.Sub(s.meter.Magnitude(x), s.centre), 1, graph.Mul(normal, s.extra))
+	offset := graph.Scale(s.meter.Scale, graph.Sub(s.meter.Magnitude(x), s.centre))
 	s.sums[0].Value = graph.Add(graph.Const(s.sums[0].Dst), offset)
 	s.sums[1].Value = graph.Add(graph.Const(s.sums[1].Dst), graph.Square(offset))
-	return graph.ReLU(graph.Add(s.centre, offset)), s.sums[:]
+	return graph.ReLU(graph.Add(graph.Add(s.centre, offset), graph.Mul(normal, s.extra))), s.sums[:]
 }
 
 // Result returns the image and its root-mean-square error after count draws.
@@ -74,7 +74,7 @@ func (s *Statistics) Result(count int) (image, uncertainty *graph.Node) {
 	variance := graph.Mul(s.variance, graph.Affine(share, ratio, trust*share))
 	if count == 1 {
 		// The image is that draw, whose error is its own offset plus the truth's.
-		share, variance = 1, graph.Mix(2, s.variance, -1, graph.Square(s.extra))
+		share, variance = 1, graph.Scale(2, s.variance)
 	}
 	return graph.ReLU(graph.Mix(1, s.centre, share, sum)), graph.Max(root(variance), graph.Scalar(s.meter.Least))
 }

@@ -35,17 +35,7 @@ func TestGPULearnsAsTheCPUDoes(t *testing.T) {
 	if err := recon.Check(gpu, reference); err != nil {
 		t.Fatal(err)
 	}
-	e, err := newExample(t.Context(), rand.New(rand.NewPCG(1, 1)), disc("a"), 32, func(cols int) ([]bool, error) {
-		return sense.Mask("equispaced", "a", cols, 3, 8)
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	b := strips{scans: []sense.Scan{e.problem.Scan.Strip(30, 33)}, truth: e.problem.Truth(e.full)[30*32*device.Sets : 33*32*device.Sets]}
-	model := tinyModel()
-	for i := range model.Values {
-		model.Values[i] += 0.02 * float32(math.Sin(float64(i)))
-	}
+	b, model := discStrip(t), roughModel()
 	var gradients, weights [2][]float32
 	for i, d := range []device.Device{gpu, reference} {
 		l := newLearner(d, model, false)
