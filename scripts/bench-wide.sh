@@ -91,14 +91,14 @@ group_commands() {
 			pixels=$((slices * height * width))
 			if [[ ! -d $size ]]; then
 				mkdir "$size"
-				for seed in 1 2; do scan "$height" "$width" 8 "$size/$seed.h5" $seed; done
+				for seed in 1 2 3; do scan "$height" "$width" 8 "$size/$seed.h5" $seed; done
 				"$snapmri" recon "$size/1.h5" --accel 4 "${common[@]:2}" --out "result $size"
 			fi
 			local row=("$height x $width" "$pixels" "$command")
 			case $command in
 			info) measure "${row[@]}" "$size/1.h5" ;;
 			export) measure "${row[@]}" "result $size/1.h5" --out out --quiet ;;
-			sweep | calibrate) measure "${row[@]}" "$size/1.h5" "${common[@]}" ;;
+			sweep | calibrate) measure "${row[0]}" $((3 * pixels)) "$command" "$size" --accel 4 "${common[@]}" ;;
 			train) measure "${row[0]}" $((20 * 4 * 32 * width)) train "$size" --train-steps 20 --validation 1 "${common[@]}" ;;
 			esac
 		done

@@ -19,10 +19,10 @@ import torch.nn.functional as F
 from case import Case
 from jobs import Job, Sampler, Training
 
-# Relative errors, when both sides compute in float32. A row's solve may stop a step earlier on one side,
-# and Muon and AdamW give the smallest gradients the weight of the largest.
+# Relative errors, when both sides compute in float32. The gradient is not continuous in the data: changing
+# the samples' last bit moves the twin's own by up to 4e-3, and its update by about four times that.
 TOLERANCE = 1e-3
-LOOSER = {"update": 1e-2}
+LOOSER = {"gradient": 1e-2, "update": 5e-2}
 
 
 def new_job(case: Case, folder: Path, device: str, mode: str) -> Job:
