@@ -2,7 +2,7 @@
 # Times recon on knee-sized scans (15 coils, 640 x 368, x4) on two cores, then with ten times the slices,
 # files and draws. Memory is the peak of the program and its reading processes together (proportional
 # set size, sampled 20 times a second). Exits 1 if that passes 1 GB or grows by over a quarter, or if
-# processor time grows faster than the job. It writes 4 GB under TMPDIR.
+# processor time grows faster than the job. It writes 3 GB under TMPDIR.
 #
 # usage: scripts/bench-scaling.sh [SNAPMRI]
 set -euo pipefail
@@ -40,16 +40,21 @@ measure() {
 		'{ printf "%-24s %9.1f %9.1f %9d\n", label, wall, user + sys, $1 }' memory | tee -a table
 }
 
-knee small.h5 8
-knee large.h5 80
-mkdir many
-for i in $(seq 10); do ln small.h5 "many/$i.h5"; done
+# copies FILE COUNT FOLDER
+copies() { mkdir "$3" && for i in $(seq "$2"); do ln "$1" "$3/$i.h5"; done; }
 
-printf '%-24s %9s %9s %9s\n' job seconds processor MB
-measure "8 slices, 16 draws" small.h5 --save-draws
-measure "80 slices" large.h5 --save-draws
-measure "10 files" many --save-draws
-measure "160 draws" small.h5 --save-draws --draws 160
+# The smallest job has two files, so that files overlap in it too: each open file has a reading process.
+knee short.h5 4
+knee long.h5 40
+copies short.h5 2 base
+copies long.h5 2 slices
+copies short.h5 20 files
+
+printf '%-24s %9s %9s %9s\n' "files x slices x draws" seconds processor MB
+measure "2 x 4 x 16" base --save-draws
+measure "2 x 40 x 16" slices --save-draws
+measure "20 x 4 x 16" files --save-draws
+measure "2 x 4 x 160" base --save-draws --draws 160
 
 awk 'NR == 1 { time = $(NF-1); memory = $NF }
 	$NF >= 1000 || $NF > 1.25 * memory || $(NF-1) > 12 * time { print "past the limit: " $0; failed = 1 }

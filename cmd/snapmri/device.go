@@ -50,7 +50,7 @@ func cpuPlan(threads int) pipeline.Plan {
 		}
 		return openers
 	}
-	return pipeline.Plan{Devices: devices, Slots: threads + 1, Reading: max(2, threads/4)}
+	return pipeline.Plan{Devices: devices, Slots: threads + 1, Reading: 1 + threads/4}
 }
 
 // openDevice opens one device as --device and --threads ask, and says which.
