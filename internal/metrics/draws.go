@@ -2,7 +2,6 @@ package metrics
 
 import (
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 )
@@ -22,8 +21,8 @@ type Draws struct {
 	pixels, regions pairs
 	// single is the first draw's squared error inside the anatomy.
 	single float64
-	// first holds the sums of the first pair alone.
-	first pairs
+	// first holds each pixel's differences after the first pair.
+	first []float64
 }
 
 // NewDraws returns an empty set of draws.
@@ -36,12 +35,15 @@ func (r *Reference) NewDraws() *Draws {
 func (d *Draws) Add(draw []float32) {
 	d.reference.subtractFrom(d.errors, draw)
 	if d.count == 0 {
-		d.single = d.reference.sumInside(squares(d.errors))
+		d.single = d.reference.sumInside(floats.MulTo(make([]float64, len(draw)), d.errors, d.errors))
 	}
 	d.pixels.add(d.errors, d.count)
 	d.regions.add(d.reference.regions.means(d.errors), d.count)
 	if d.count++; d.count == 2 {
-		d.first = slices.Clone(d.pixels)
+		d.first = make([]float64, len(d.pixels))
+		for i, p := range d.pixels {
+			d.first[i] = p.differences
+		}
 	}
 }
 
@@ -54,9 +56,11 @@ func (d *Draws) Average() []float32 {
 	return average
 }
 
-// pairs holds each value's sums over whole pairs, of their mean, of its square and of the square of half
+// pair holds one value's sums over whole pairs, of their mean, of its square and of the square of half
 // their difference. waiting is the first of an unfinished pair, or zero.
-type pairs []struct{ sum, squares, differences, waiting float64 }
+type pair struct{ sum, squares, differences, waiting float64 }
+
+type pairs []pair
 
 func (ps pairs) add(values []float64, draw int) {
 	for i, v := range values {
@@ -69,21 +73,15 @@ func (ps pairs) add(values []float64, draw int) {
 	}
 }
 
-// variances estimates from count draws, without bias, even times the variance of a pair's mean plus odd
-// times that of half its difference.
-func (ps pairs) variances(count int, even, odd float64) []float64 {
-	n, variances := float64(count/2), make([]float64, len(ps))
-	even, odd = even/(n-1), odd/n
-	for i, p := range ps {
-		variances[i] = even*max(0, p.squares-p.sum*p.sum/n) + odd*p.differences
-	}
-	return variances
+// variances estimates from n pairs, without bias, the variance of their mean and that of half their difference.
+func (p *pair) variances(n float64) (ofMean, ofDifference float64) {
+	return max(0, p.squares-p.sum*p.sum*(1/n)) * (1 / (n - 1)), p.differences * (1 / n)
 }
 
 // Exact stands for a number of draws so large that their average is the posterior's mean.
 const Exact = math.MaxInt32 - 1
 
-// weights gives the squared error expected of an average of m draws, in the terms of variances.
+// weights gives the squared error expected of an average of m draws, as factors on a pair's two variances.
 // The truth adds the variance of one draw to that of the average.
 func weights(m int) (even, odd float64) {
 	n, unpaired := float64(m), float64(m%2)
@@ -96,32 +94,42 @@ func weights(m int) (even, odd float64) {
 // uncertainty is the root-mean-square error that the image comes with. If it is nil, that of each pixel
 // is estimated from the draws, and the intervals are Student's.
 func (d *Draws) Trust(image, uncertainty []float32, m int) Scores {
-	r := d.reference
+	r, n := d.reference, float64(d.count/2)
 	even, odd := weights(m)
-	errors := make([]float64, len(image))
-	r.subtractFrom(errors, image)
-	miss := squares(errors)
-	ofMeans, ofDifferences := r.sumInside(d.pixels.variances(d.count, 1, 0)), r.sumInside(d.pixels.variances(d.count, 0, 1))
-	total := even*ofMeans + odd*ofDifferences
+	miss, expected := make([]float64, len(image)), make([]float64, len(image))
+	r.subtractFrom(miss, image)
+	var region Score
+	for i, mean := range r.regions.means(miss) {
+		ofMean, ofDifference := d.regions[i].variances(n)
+		region.Sum, region.Over = region.Sum+even*ofMean+odd*ofDifference, region.Over+mean*mean
+	}
+	floats.Mul(miss, miss)
 
-	expected, freedom := d.pixels.variances(d.count, even, odd), Known
-	n, differences := float64(d.count/2), float64(d.count/2)
+	differences := n
 	if m == 1 { // A lone draw's distance from its twin is part of its error, and would flatter its interval.
 		differences--
-		for i, p := range d.pixels {
-			expected[i] = max(0, expected[i]+odd*((p.differences-d.first[i].differences)/differences-p.differences/n))
-		}
 	}
+	var ofMeans, ofDifferences float64
+	for i, in := range r.inside {
+		if !in {
+			continue
+		}
+		ofMean, ofDifference := d.pixels[i].variances(n)
+		if m == 1 {
+			ofDifference = (d.pixels[i].differences - d.first[i]) / differences
+		}
+		ofMeans, ofDifferences, expected[i] = ofMeans+ofMean, ofDifferences+ofDifference, even*ofMean+odd*ofDifference
+	}
+	total, freedom := even*ofMeans+odd*ofDifferences, Known
 	if uncertainty == nil && total > 0 { // Satterthwaite's rule
 		freedom = 1 / (square(even*ofMeans/total)/(n-1) + square(odd*ofDifferences/total)/differences)
 	}
 	for i, u := range uncertainty {
 		expected[i] = square(float64(u))
 	}
-	s := r.coverage(miss, expected, freedom)
-	s[PixelRatio] = Score{Sum: r.sumInside(expected), Over: r.sumInside(miss)}
-	s[RegionRatio] = Score{Sum: floats.Sum(d.regions.variances(d.count, even, odd)), Over: floats.Sum(squares(r.regions.means(errors)))}
-	s[Gain] = Score{d.single, r.sumInside(miss), true}
+	s, actual := r.coverage(miss, expected, freedom), r.sumInside(miss)
+	s[PixelRatio], s[RegionRatio] = Score{Sum: r.sumInside(expected), Over: actual}, region
+	s[Gain] = Score{d.single, actual, true}
 	s[GainTheory] = Score{2 * (ofMeans + ofDifferences), total, true}
 	if rank := spearman(r.tiles.means(expected), r.tiles.means(miss)); finite(rank) {
 		weight := float64(len(r.tiles.corners))

@@ -14,7 +14,7 @@ func near(t *testing.T, name string, got, want, tolerance float64) {
 	}
 }
 
-// ring returns slice z of the volume in testdata/peer.py, which prints the expected figures.
+// ring returns slice z of the volume in testdata/expected.py, which prints the expected figures.
 func ring(z int) (truth, image []float32) {
 	for i := range 61 * 48 {
 		y, x := i/48, i%48

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 )
@@ -71,10 +70,6 @@ func (r *Reference) sumInside(values []float64) (total float64) {
 		}
 	}
 	return total
-}
-
-func squares(values []float64) []float64 {
-	return floats.MulTo(make([]float64, len(values)), values, values)
 }
 
 // spearman returns the correlation of the ranks.

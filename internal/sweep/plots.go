@@ -73,7 +73,7 @@ func (s *Summary) quality(p protocol, figure, label string) *graph {
 
 func (s *Summary) ratios(p protocol) *graph {
 	product := s.Settings.product()
-	g := s.byAccel(p, "Expected over actual squared error", []curve{{"per pixel", product, metrics.PixelRatio}, {"per region", product, metrics.RegionRatio}})
+	g := s.byAccel(p, "Squared error, expected / found", []curve{{"per pixel", product, metrics.PixelRatio}, {"per region", product, metrics.RegionRatio}})
 	g.level("calibrated", grey, 1)
 	g.Y.Min, g.Y.Max = 0, 1.1*g.Y.Max
 	return g

@@ -1,8 +1,8 @@
 """Print the figures that metrics_test.go expects, from scikit-image and SciPy."""
 
 import numpy as np
-from scipy import ndimage, stats  # type: ignore
-from skimage.metrics import peak_signal_noise_ratio, structural_similarity  # type: ignore
+from scipy import ndimage, stats
+from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
 z, y, x = np.mgrid[:3, :61, :48]
 grain = ((x * 7919 + y * 104729 + z * 31) ** 2 % 1009) / 1009
