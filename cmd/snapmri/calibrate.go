@@ -12,7 +12,6 @@ import (
 	"snapmri/internal/atomicfile"
 	"snapmri/internal/batch"
 	"snapmri/internal/calibrate"
-	"snapmri/internal/pipeline"
 	"snapmri/recon"
 	"snapmri/sense"
 )
@@ -90,10 +89,7 @@ func runCalibrate(c *cli.Context) error {
 		return atomicfile.Describe(out, err)
 	}
 	defer claim.Close()
-	if config.Scans, err = pipeline.NewScans(c.Context, inputs, c.String("noise")); err != nil {
-		return err
-	}
-	if config.Plan, err = planDevices(c); err != nil {
+	if config.Scans, config.Plan, err = planBatch(c, inputs); err != nil {
 		return err
 	}
 	var outcome error

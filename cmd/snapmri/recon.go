@@ -52,14 +52,11 @@ func runRecon(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if job.Scans, err = pipeline.NewScans(c.Context, all, c.String("noise")); err != nil {
-		return err
-	}
-	plan, err := planDevices(c)
+	scans, plan, err := planBatch(c, all)
 	if err != nil {
 		return err
 	}
-	job.Engine = pipeline.NewEngine(plan, model)
+	job.Scans, job.Engine = scans, pipeline.NewEngine(plan, model)
 	defer job.Engine.Close()
 	if job.Settings.Anonymize {
 		warn(c, "%s", result.AnonymizeNotice)

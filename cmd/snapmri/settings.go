@@ -48,6 +48,14 @@ func samplerSettings(c *cli.Context) (s pipeline.Settings, err error) {
 	return s, inFile(c.String("noise"), err)
 }
 
+// planBatch pairs the inputs of all shards with their noise scans, and chooses the devices.
+func planBatch(c *cli.Context, inputs []batch.Input) (scans *pipeline.Scans, plan pipeline.Plan, err error) {
+	if scans, err = pipeline.NewScans(c.Context, inputs, c.String("noise")); err == nil {
+		plan, err = planDevices(c)
+	}
+	return scans, plan, err
+}
+
 func checkAccel(accel float64) error {
 	if !(accel >= 1) || math.IsInf(accel, 0) {
 		return usagef("--accel must be 1 or more, not %v", accel)

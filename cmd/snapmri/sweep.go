@@ -64,14 +64,11 @@ func runSweep(c *cli.Context) error {
 	if err := job.CheckReport(all); err != nil {
 		return err
 	}
-	if job.Scans, err = pipeline.NewScans(c.Context, all, c.String("noise")); err != nil {
-		return err
-	}
-	plan, err := planDevices(c)
+	scans, plan, err := planBatch(c, all)
 	if err != nil {
 		return err
 	}
-	job.Engine = pipeline.NewEngine(plan, model)
+	job.Scans, job.Engine = scans, pipeline.NewEngine(plan, model)
 	defer job.Engine.Close()
 	outcome := runBatch(c, share, job.Run, plan.Reading)
 	if outcome != nil && !errors.Is(outcome, errReported) {

@@ -88,7 +88,7 @@ func (s *Scan) Read(ctx context.Context, i int) (full *ismrmrd.Slice, reference 
 		return nil, nil, undersampled(full.Accel())
 	}
 	if !s.stored {
-		return full, rootSumOfSquares(full), nil
+		return full, full.RootSumOfSquares(), nil
 	}
 	reference, err = s.target(ctx, i)
 	return full, reference, err
@@ -121,27 +121,6 @@ func (s *Scan) peak(ctx context.Context) (peak float64, err error) {
 
 // Mask returns the columns that recon keeps of this scan.
 func (s *Scan) Mask(u pipeline.Undersampling) ([]bool, error) { return u.Mask(&s.Scan, s.name) }
-
-func rootSumOfSquares(s *ismrmrd.Slice) []float32 {
-	size, top, left := s.Rows*s.Cols, (s.Rows-s.Height)/2, (s.Cols-s.Width)/2
-	power, coil := make([]float64, s.Height*s.Width), make([]complex64, size)
-	for kspace := range slices.Chunk(s.KSpace, size) {
-		copy(coil, kspace)
-		fft.Columns(coil, s.Rows, s.Cols, fft.Inverse)
-		kept := coil[top*s.Cols:][:s.Height*s.Cols]
-		fft.Rows(kept, s.Cols, fft.Inverse)
-		for row := range s.Height {
-			for col, v := range kept[row*s.Cols+left:][:s.Width] {
-				power[row*s.Width+col] += abs2(v)
-			}
-		}
-	}
-	image := make([]float32, len(power))
-	for i, p := range power {
-		image[i] = float32(math.Sqrt(p))
-	}
-	return image
-}
 
 func abs2(v complex64) float64 {
 	re, im := float64(real(v)), float64(imag(v))

@@ -30,7 +30,7 @@ func TestResynthesisKeepsTheImageAndThenTheNoiseHasItsSNR(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	want, got := rootSumOfSquares(full), rootSumOfSquares(clean)
+	want, got := full.RootSumOfSquares(), clean.RootSumOfSquares()
 	unit := slices.Max(want) / slices.Max(got)
 	for i := range got {
 		got[i] *= unit

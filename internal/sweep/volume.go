@@ -68,7 +68,7 @@ func (v *volume) scoreImage(ctx context.Context, i int) error {
 		if full, err = resynthesise(full); err != nil {
 			return fmt.Errorf("image %d: %w", i, err)
 		}
-		pixels = rootSumOfSquares(full)
+		pixels = full.RootSumOfSquares()
 		peak = float64(slices.Max(metrics.Square(pixels, full.Width)))
 	}
 	reference := metrics.NewReference(metrics.Square(pixels, full.Width), full.Width, peak)
