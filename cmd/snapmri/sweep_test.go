@@ -273,3 +273,17 @@ func TestSweepAddsNoiseAtTheInputSNR(t *testing.T) {
 	}
 	wantText(t, readText(t, "out/report.html"), "random mask, SNR 30 dB", "paper's protocol")
 }
+
+func TestSweepScoresAVolumeWithAnEmptySlice(t *testing.T) {
+	t.Chdir(t.TempDir())
+	head := st.Head(3, 32, 32)
+	must(t, os.Mkdir("two", 0o777))
+	must(t, os.Rename(st.FastMRI(t, st.HeaderOf(head), nil, head), "a.h5"))
+	must(t, os.Rename(st.FastMRI(t, st.HeaderOf(head), nil, head, st.Scaled(head, 0)), "two/a.h5"))
+	// Per volume, the empty slice halves the mean squared error. Per slice, it has no PSNR.
+	for flags, gain := range map[string]float64{"": 10 * math.Log10(2), "--snr 30": 0} {
+		sweepWith(t, exitDone, "a.h5 --out one --overwrite "+flags)
+		sweepWith(t, exitDone, "two --out both --overwrite "+flags)
+		wantClose(t, "the PSNR", sweepRows(t, "both")[0].number("psnr"), sweepRows(t, "one")[0].number("psnr")+gain, 1e-3)
+	}
+}

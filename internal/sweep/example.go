@@ -48,7 +48,7 @@ func (e *example) add(t trial, place ismrmrd.Image, reference []float32, r *reco
 func (e *example) encode(w io.Writer) error {
 	const margin, gap, header, caption, bar = 16, 6, 56, 46, 250
 	first := e.rows[0][0]
-	zoom := max(1, (examplePanel+first.Width/4)/max(first.Width, first.Height/2))
+	zoom := max(1, (examplePanel+first.Width/2)/max(first.Width, first.Height/2))
 	size := image.Pt(first.Width, first.Height).Mul(zoom)
 	pitch := image.Pt(max(size.X, examplePanel*3/4)+gap, size.Y+caption+gap)
 	width := 2*margin + 4*pitch.X - gap
