@@ -29,7 +29,7 @@ what is missing, and shards that share --out merge into one report.
 
 Examples:
    snapmri sweep scans/ --out report
-   snapmri sweep scans/ --out report --accel 2,4,6,8 --mask random,equispaced`,
+   snapmri sweep scans/ --out masks --accel 2,4,6,8 --mask random,equispaced`,
 		Flags: slices.Concat(batchFlags(), []cli.Flag{
 			accelsFlag(),
 			&cli.StringFlag{Name: "mask", DefaultText: "as fastMRI would",
