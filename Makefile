@@ -26,7 +26,7 @@ LINT_BIN := $(call tool_folder,$(LINTERS))/bin
 NVCC_BIN := $(call tool_folder,$(NVCC))/bin
 files = $(shell git ls-files --cached --others --exclude-standard $1)
 
-.PHONY: build help demo test lint generate bench install uninstall dist clean packages cuda-header
+.PHONY: build help demo test lint lint-go lint-python lint-shell generate bench install uninstall dist clean packages cuda-header
 .NOTPARALLEL:
 
 build: packages cuda-header ## Write bin/snapmri, with CUDA whenever cuda.h can be had
@@ -47,14 +47,20 @@ test: packages cuda-header ## Run the tests, the CUDA kernels' too, without a GP
 	@scripts/install-packages.sh $(TEST_PACKAGES) || echo 'Going on: most tests that need these are skipped.'
 	go test -trimpath -tags '$(TAGS)' -timeout 30m ./...
 
-lint: packages cuda-header $(LINT_BIN) ## Run the linters (needs micromamba)
-	@scripts/install-packages.sh shellcheck
+lint: lint-go lint-python lint-shell ## Run the linters (needs micromamba)
+
+lint-go: packages cuda-header $(LINT_BIN)
 	@test -z "$$(gofmt -l $(call files,'*.go') | tee /dev/stderr)" || { echo 'Run gofmt on these.'; exit 1; }
 	go vet -trimpath -tags '$(TAGS)' ./...
 	$(LINT_BIN)/golangci-lint run --build-tags '$(TAGS)'
 	$(LINT_BIN)/golangci-lint run ./device/cuda/...
+
+lint-python: $(LINT_BIN)
 	$(LINT_BIN)/ruff check $(call files,'*.py')
 	$(LINT_BIN)/mypy $(call files,'*.py')
+
+lint-shell:
+	@scripts/install-packages.sh shellcheck
 	shellcheck .ci/run $(call files,'*.sh' '*.sbatch')
 
 generate: packages $(NVCC_BIN) ## Remake the assembly, the PTX and docs/commands.md (needs micromamba)
