@@ -21,7 +21,7 @@ bin/snapmri --version | grep -E '\(commit .+\), model [0-9a-f]+'
 
 for file in man/man1/snapmri.1 bash-completion/completions/snapmri zsh/site-functions/_snapmri \
 	fish/vendor_completions.d/snapmri.fish doc/snapmri/{LICENSE,README.md,docs/model.md}; do
-	test -s "share/$file"
+	wc -c "share/$file" | grep -v '^0 '
 done
 for part in libhdf5 gorgonia.org/cu 'The Go fonts'; do
 	grep -q "^$part" share/doc/snapmri/NOTICES

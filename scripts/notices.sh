@@ -33,7 +33,10 @@ sort -u <<<"$packages" | while read -r module version folder; do
 		exit 1
 	fi
 	section "$module $version" "${files[@]}"
-	[[ $module != golang.org/x/image ]] || section "The Go fonts" "$folder/font/gofont/ttfs/README"
+	case $module in
+	golang.org/x/image) section "The Go fonts" "$folder/font/gofont/ttfs/README" ;;
+	github.com/golang/freetype) section "This software is based in part on the work of the FreeType Team" "$folder/licenses/ftl.txt" ;;
+	esac
 done
 
 for package in "$@"; do
