@@ -35,8 +35,11 @@ func deviceFlag() cli.Flag {
 	return &cli.StringFlag{Name: "device", Value: "auto", Usage: "compute on `DEVICE`: auto, cpu, cuda or cuda:N"}
 }
 
+// allottedCores respects the affinity and the container's limit. It is read before --threads changes it.
+var allottedCores = runtime.GOMAXPROCS(0)
+
 func threadsFlag() cli.Flag {
-	f := rangeFlag("threads", runtime.GOMAXPROCS(0), 1, 4096, "use `N` processor cores")
+	f := rangeFlag("threads", allottedCores, 1, 4096, "use `N` processor cores")
 	f.DefaultText = "all that are allotted"
 	return f
 }

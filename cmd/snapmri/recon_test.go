@@ -99,7 +99,7 @@ func TestReconMirrorsAFolderDespiteBadFiles(t *testing.T) {
 		if !maps.Equal(got, want) {
 			t.Errorf("outcomes %v\nwant %v", got, want)
 		}
-		wantText(t, messages, "device: CPU", "failed in/cut.h5: the file is truncated", "failed in/text.h5: not an HDF5 file", "files 7/7")
+		wantText(t, messages, "device: CPU", "failed in/cut.h5: the file is truncated", "failed in/text.h5: not an HDF5 file", "/7", "7 files: ", "1 ignored, 3 failed")
 		wantFiles(t, "in/out", "a.h5 a.png sub/b.mrd.h5 sub/b.mrd.png sub/plain.h5 sub/plain.png")
 	}
 }

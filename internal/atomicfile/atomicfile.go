@@ -8,6 +8,7 @@ package atomicfile
 
 import (
 	"bufio"
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"io"
@@ -98,56 +99,27 @@ func (p *Pending) bin() string { return p.Path + ".old" }
 
 // Write creates or replaces the file at path with what fill writes. The writer is buffered.
 func Write(path string, fill func(w io.Writer) error) error {
-	return create(path, func(temporary string) error {
-		f, err := os.Create(temporary)
-		if err != nil {
-			return err
-		}
-		w := bufio.NewWriterSize(f, 1<<16)
-		if err = fill(w); err == nil {
-			err = w.Flush()
-		}
-		if closeErr := f.Close(); err == nil {
-			err = closeErr
-		}
-		return err
-	})
-}
-
-// Dir creates or replaces the folder at path with what fill puts in the empty folder dir.
-func Dir(path string, fill func(dir string) error) error {
-	return create(path, func(temporary string) error {
-		if err := os.Mkdir(temporary, 0o777); err != nil {
-			return err
-		}
-		return fill(temporary)
-	})
-}
-
-func create(path string, build func(temporary string) error) error {
 	p, err := Begin(path)
 	if err != nil {
 		return err
 	}
 	defer p.Close()
-	if err := build(p.Path); err != nil {
-		var failed *fs.PathError
-		if errors.As(err, &failed) && Within(failed.Path) {
-			return Describe(path, failed)
-		}
+	f, err := os.Create(p.Path)
+	if err != nil {
+		return Describe(path, err)
+	}
+	w := bufio.NewWriterSize(f, 1<<16)
+	if err = fill(w); err == nil {
+		err = w.Flush()
+	}
+	var failed *fs.PathError
+	switch err = cmp.Or(err, f.Close()); {
+	case errors.As(err, &failed) && failed.Path == p.Path:
+		return Describe(path, failed)
+	case err != nil:
 		return err
 	}
 	return p.Commit()
-}
-
-// Clean removes what a killed writer of destination left. It leaves a live writer alone.
-func Clean(destination string) {
-	if !isDir(stagePath(filepath.Clean(destination))) {
-		return
-	}
-	if p, err := TryBegin(destination); err == nil {
-		p.Close()
-	}
 }
 
 func isDir(path string) bool {

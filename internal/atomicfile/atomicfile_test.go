@@ -53,10 +53,14 @@ func TestFailedWriteKeepsTheOldFile(t *testing.T) {
 	wantEntries(t, filepath.Dir(path), name)
 }
 
-func TestDirReplacesAFolderWhole(t *testing.T) {
+func TestAFolderIsReplacedWhole(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "series")
 	for _, name := range []string{"first", "second"} {
-		must(t, Dir(path, func(dir string) error { return os.WriteFile(filepath.Join(dir, name), nil, 0o666) }))
+		p, err := Begin(path)
+		must(t, err)
+		must(t, os.MkdirAll(filepath.Join(p.Path, name), 0o777))
+		must(t, p.Commit())
+		p.Close()
 		wantEntries(t, path, name)
 	}
 	if err := Write(path, text("file")); err == nil || !strings.Contains(err.Error(), path) {
@@ -66,7 +70,7 @@ func TestDirReplacesAFolderWhole(t *testing.T) {
 	wantEntries(t, filepath.Dir(path), "series")
 }
 
-func TestCleanSparesALiveWriterAndRemovesADeadOne(t *testing.T) {
+func TestTheNextWriterSparesALiveWriterAndRemovesADeadOne(t *testing.T) {
 	dir := t.TempDir()
 	path := filepath.Join(dir, "x")
 	p, err := Begin(path)
@@ -75,13 +79,12 @@ func TestCleanSparesALiveWriterAndRemovesADeadOne(t *testing.T) {
 	if _, err := TryBegin(path); !errors.Is(err, ErrBusy) {
 		t.Errorf("a second writer got %v", err)
 	}
-	Clean(path)
 	_, err = os.Stat(p.Path)
 	must(t, err)
 
 	must(t, p.stage.lock.Close()) // As a killed process would.
-	Clean(path)
-	wantEntries(t, dir)
+	must(t, Write(path, text("next")))
+	wantEntries(t, dir, "x")
 }
 
 func TestOneWriterAtATime(t *testing.T) {
