@@ -69,7 +69,7 @@ func decode(fields map[string]string, tensors map[string]*safetensors.TensorInfo
 	if err := json.Unmarshal([]byte(fields["description"]), &m.Description); err != nil {
 		return nil, errors.New("its description cannot be read")
 	}
-	if err := m.Description.check(); err != nil {
+	if err := m.check(); err != nil {
 		return nil, err
 	}
 	layers := m.Layers()
@@ -92,7 +92,7 @@ func decode(fields map[string]string, tensors map[string]*safetensors.TensorInfo
 
 // Write encodes the model as safetensors: a matrix for each layer, with the bias as its last row.
 func (m *Model) Write(w io.Writer) error {
-	if err := errors.Join(m.Description.check(), checkFinite(m.Values)); err != nil {
+	if err := errors.Join(m.check(), checkFinite(m.Values)); err != nil {
 		return fmt.Errorf("the model is not usable: %w", err)
 	}
 	description, err := json.Marshal(m.Description)
