@@ -212,7 +212,7 @@ func TestSweepRefusals(t *testing.T) {
 	must(t, os.Rename(asFastMRI(t, sparse), "sparse.h5"))
 	_, message := sweepWith(t, exitFailed, "sparse.h5 --out out")
 	wantText(t, message, "sparse.h5: it is already undersampled")
-	_, message = sweepWith(t, exitFailed, "a.h5 --out out --accel 2,30")
+	_, message = sweepWith(t, exitFailed, "a.h5 --out out --accel 30")
 	wantText(t, message, "a.h5", "x30")
 	for _, flags := range []string{"--accel 4,", "--accel 0.5", "--accel nan", "--draws 0", "--draws 5000", "--mask random,x", "--snr inf", "--snr 20 --sigma 1"} {
 		sweepWith(t, exitUsage, "a.h5 --out out "+flags)
@@ -223,6 +223,25 @@ func TestSweepRefusals(t *testing.T) {
 	wantText(t, message+readText(t, "out/report.html"), "report.html is in the way", "mine")
 	must(t, os.Rename("a.h5", "out/sweep.json"))
 	sweepWith(t, exitUsage, "out/sweep.json --out out --overwrite")
+}
+
+func TestSweepScoresTheSettingsThatSuitAFile(t *testing.T) {
+	t.Chdir(t.TempDir())
+	snapmri(t, exitDone, "phantom", "in/small.h5", "--size", "32", "--width", "64", "--slices", "2")
+	snapmri(t, exitDone, "phantom", "in/wide.h5", "--size", "32", "--width", "160", "--slices", "1")
+	for range 2 { // A rerun says the same.
+		table, message := sweepWith(t, exitFailed, "in --out out --accel 4,8,200")
+		wantText(t, message, "small.h5: not scored at x8: image 0: no usable centre", "wide.h5: not scored at x200", "other settings are scored")
+		wantText(t, table, "x4: mean of 2 files", "x8: mean of 1 file")
+		wantText(t, readText(t, "out/report.html"), "<code>small.h5</code>: at x8", "(1 of 2 files)", "(0 of 2 files)")
+		var scored []string
+		for _, row := range sweepRows(t, "out") {
+			scored = append(scored, row["file"]+" x"+row["accel"])
+		}
+		if got := strings.Join(slices.Compact(scored), ", "); got != "small.h5 x4, wide.h5 x4, wide.h5 x8" {
+			t.Errorf("the rows are of %s", got)
+		}
+	}
 }
 
 func TestSweepKeepsTextAsText(t *testing.T) {

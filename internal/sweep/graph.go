@@ -106,6 +106,9 @@ func (g *graph) draw(name string, k int, s series) {
 }
 
 func (g *graph) guide(name string, c color.Color, points plotter.XYs) {
+	if len(points) == 0 {
+		return
+	}
 	line := &plotter.Line{XYs: points, LineStyle: draw.LineStyle{Color: c, Width: 1, Dashes: []vg.Length{4, 3}}}
 	g.Add(line)
 	g.legend.Add(name, line)
@@ -117,7 +120,7 @@ func (g *graph) level(name string, c color.Color, y float64) {
 }
 
 func (g *graph) svg() []byte {
-	const width, height, legend = 400, 250, 100 // points
+	const width, height, legend = 410, 250, 110 // points
 	svg := vgsvg.New(width, height)
 	page := draw.New(svg)
 	page.SetColor(color.White)

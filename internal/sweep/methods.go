@@ -6,9 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"snapmri/internal/batch"
 	"snapmri/internal/metrics"
-	"snapmri/ismrmrd"
 	"snapmri/recon"
 )
 
@@ -26,21 +24,15 @@ type attempt struct {
 	misfit float64
 }
 
-// reconstruct runs every method on undersampled data, which are image i of their file.
-func (j *Job) reconstruct(ctx context.Context, task *batch.Task, data *ismrmrd.Slice, i int, reference *metrics.Reference) (*attempt, error) {
-	start := time.Now()
-	problem, err := recon.Prepare(data, j.Sigma)
-	if err != nil {
-		return nil, err
-	}
-	prepared := time.Since(start)
-	a := &attempt{Settings: j.Settings, problem: problem, draws: reference.NewDraws(),
+// reconstruct runs every method on image i, whose problem took the time prepared.
+func (v *volume) reconstruct(ctx context.Context, problem *recon.Problem, prepared time.Duration, i int, reference *metrics.Reference) (*attempt, error) {
+	a := &attempt{Settings: v.Settings, problem: problem, draws: reference.NewDraws(),
 		images: map[method][]float32{}, times: map[method]time.Duration{},
-		options: recon.Options{Draws: j.product().draws, Steps: j.Steps, CGSteps: j.CGSteps, Seed: j.Seed, Image: i,
+		options: recon.Options{Draws: v.product().draws, Steps: v.Steps, CGSteps: v.CGSteps, Seed: v.Seed, Image: i,
 			// The reference of the paper's protocol has no noise floor.
-			NoNoiseFloor: j.NoNoiseFloor || len(j.SNRs) > 0}}
+			NoNoiseFloor: v.NoNoiseFloor || len(v.SNRs) > 0}}
 	a.keep(method{name: zeroFilled}, problem.ZeroFilled())
-	return a, j.Engine.Do(ctx, task, func(r *recon.Reconstructor) error { return a.run(r, prepared) })
+	return a, v.Engine.Do(ctx, v.task, func(r *recon.Reconstructor) error { return a.run(r, prepared) })
 }
 
 func (a *attempt) keep(m method, image []float32) {

@@ -3,6 +3,7 @@ package sweep
 import (
 	_ "embed"
 	"encoding/base64"
+	"fmt"
 	"html/template"
 	"io"
 	"os"
@@ -61,6 +62,9 @@ func (g *group) table(columns []column, keep func(method) bool) table {
 		row := tableRow{Method: m.method.String()}
 		if m.name == snapmri {
 			row.Trial, row.Actual = m.trial.String(), column{figure: trueAccel, format: "true x%.2f"}.of(m).Mean
+			if m.files() < g.Files {
+				row.Actual += fmt.Sprintf(" (%d of %s)", m.files(), count(g.Files, "file"))
+			}
 		}
 		for _, c := range columns {
 			row.Entries = append(row.Entries, c.of(m))
@@ -90,12 +94,16 @@ func (j *Job) writePage(w io.Writer, s *Summary, charts [][]chart) error {
 			p.Examples = append(p.Examples, pictured{name, why, png})
 		}
 	}
-	show(s.Overall.best.file, "the highest SSIM of all files")
+	at := " at " + s.Settings.trials()[0].String()
+	show(s.Overall.best.file, "the highest SSIM of all files"+at)
 	for _, g := range s.Acquisitions {
 		if len(s.Acquisitions) > 1 {
 			p.Groups = append(p.Groups, g.section(g.Acquisition))
 		}
-		show(g.worst.file, "the lowest SSIM of acquisition "+g.Acquisition)
+		show(g.worst.file, "the lowest SSIM of acquisition "+g.Acquisition+at)
+	}
+	if len(p.Examples) == 0 {
+		show(s.Scored[0], "")
 	}
 	t, err := template.New("").Funcs(template.FuncMap{"count": count,
 		"embed": func(kind string, data []byte) template.HTMLAttr {

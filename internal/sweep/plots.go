@@ -92,7 +92,7 @@ func (s *Summary) byDraws(p protocol, figure, label string, guide func(g *graph,
 		for i := range line.XYs {
 			line.XYs[i].X = g.dodge(line.XYs[i].X, k, len(s.Settings.Accels))
 		}
-		g.draw(fmt.Sprintf("snap ×%g", accel), k, line)
+		g.draw(fmt.Sprintf("snap at ×%g", accel), k, line)
 		guide(g, trial{p, accel}, ink(k))
 	}
 	return g
@@ -108,14 +108,14 @@ func (s *Summary) averages(t trial, figure string) (line series) {
 func (s *Summary) psnrByDraws(p protocol) *graph {
 	return s.byDraws(p, metrics.PSNR, "PSNR (dB)", func(g *graph, t trial, c color.Color) {
 		if e := s.Overall.find(cell{t, s.Settings.product()}, metrics.PSNR); e != nil {
-			g.level(fmt.Sprintf("snapmri ×%g", t.accel), c, e.value())
+			g.level(fmt.Sprintf("snapmri at ×%g", t.accel), c, e.value())
 		}
 	})
 }
 
 func (s *Summary) gain(p protocol) *graph {
 	return s.byDraws(p, metrics.Gain, "PSNR over one draw (dB)", func(g *graph, t trial, c color.Color) {
-		g.guide(fmt.Sprintf("theory ×%g", t.accel), c, s.averages(t, metrics.GainTheory).XYs)
+		g.guide(fmt.Sprintf("theory at ×%g", t.accel), c, s.averages(t, metrics.GainTheory).XYs)
 	})
 }
 
@@ -126,7 +126,7 @@ func (s *Summary) coverage(p protocol) *graph {
 		for _, level := range metrics.Levels {
 			line.add(float64(level)/100, s.Overall.find(cell{trial{p, accel}, s.Settings.product()}, metrics.Coverage(level)))
 		}
-		g.draw(fmt.Sprintf("snapmri ×%g", accel), k, line)
+		g.draw(fmt.Sprintf("×%g", accel), k, line)
 	}
 	g.guide("calibrated", grey, plotter.XYs{{}, {X: 1, Y: 1}})
 	g.X.Min, g.X.Max, g.Y.Min, g.Y.Max = 0, 1, 0, 1

@@ -41,6 +41,9 @@ func newRows(csvFile, jsonFile io.Writer) *rows {
 // add writes the rows of one file.
 func (w *rows) add(name string, r *record, seen bool) {
 	for k, c := range r.Settings.cells() {
+		if len(r.Figures[k]) == 0 {
+			continue
+		}
 		fields := map[string]any{"file": name, "acquisition": r.Acquisition, "method": c.name, "accel": c.accel,
 			"mask": cmp.Or(c.mask, sense.DefaultMask(r.Acquisition)), "draws": c.draws, "slices": r.Images, "flagged": len(r.Flagged), "seen": seen}
 		if c.noisy {

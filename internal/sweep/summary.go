@@ -21,6 +21,8 @@ type Summary struct {
 	// Missing names the files that are still to be scored. While there are any, the report is partial.
 	Missing []string  `json:"missing,omitempty"`
 	Failed  []failure `json:"failed,omitempty"`
+	// Refused lists the settings that did not suit a scored file. Their means are over the other files.
+	Refused []failure `json:"refused,omitempty"`
 	// Overall covers all files, and Acquisitions those of each acquisition, in order of name.
 	Overall      *group   `json:"overall"`
 	Acquisitions []*group `json:"acquisitions"`
@@ -39,7 +41,7 @@ type group struct {
 	Rows []*means `json:"rows"`
 
 	byCell map[cell]*means
-	// best and worst are the files with the highest and lowest SSIM in the last trial.
+	// best and worst are the files with the highest and lowest SSIM in the first trial.
 	best, worst ranked
 }
 
@@ -52,6 +54,14 @@ type ranked struct {
 type means struct {
 	cell
 	figures map[string]*estimate
+}
+
+// files returns how many files the means are over.
+func (m *means) files() int {
+	if e := m.figures[trueAccel]; e != nil {
+		return int(e.count)
+	}
+	return 0
 }
 
 // MarshalJSON names the cell as a row of sweep.json does. A mask of "" is fastMRI's for each file.
@@ -71,7 +81,7 @@ func (m *means) MarshalJSON() ([]byte, error) {
 }
 
 func newGroup(acquisition string, s Settings) *group {
-	g := &group{Acquisition: acquisition, byCell: map[cell]*means{}}
+	g := &group{Acquisition: acquisition, byCell: map[cell]*means{}, best: ranked{ssim: math.Inf(-1)}, worst: ranked{ssim: math.Inf(1)}}
 	for _, c := range s.cells() {
 		g.byCell[c] = &means{c, map[string]*estimate{}}
 		g.Rows = append(g.Rows, g.byCell[c])
@@ -86,6 +96,9 @@ func (s *Summary) add(name string, r *record, seen bool) {
 	}
 	if len(r.Flagged) > 0 {
 		s.Flagged = append(s.Flagged, name)
+	}
+	for _, reason := range r.Refused {
+		s.Refused = append(s.Refused, failure{name, reason})
 	}
 	acquisition := cmp.Or(r.Acquisition, "unknown")
 	at, found := slices.BinarySearchFunc(s.Acquisitions, acquisition, func(g *group, name string) int { return cmp.Compare(g.Acquisition, name) })
@@ -110,12 +123,12 @@ func (g *group) add(name string, r *record) {
 		}
 	}
 	g.Files++
-	this := ranked{name, r.Figures[len(g.Rows)-len(r.Settings.methods())][metrics.SSIM]}
-	if g.Files == 1 || this.ssim > g.best.ssim {
-		g.best = this
+	ssim, scored := r.Figures[0][metrics.SSIM]
+	if scored && ssim > g.best.ssim {
+		g.best = ranked{name, ssim}
 	}
-	if g.Files == 1 || this.ssim < g.worst.ssim {
-		g.worst = this
+	if scored && ssim < g.worst.ssim {
+		g.worst = ranked{name, ssim}
 	}
 }
 

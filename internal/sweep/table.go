@@ -72,8 +72,11 @@ func (s *Summary) WriteTable(out io.Writer) error {
 	var b strings.Builder
 	w := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
 	for k, row := range s.Overall.Rows {
+		if row.files() == 0 {
+			continue
+		}
 		if k%len(s.Settings.methods()) == 0 {
-			_, _ = fmt.Fprintf(w, "\n%v: mean of %s\nmethod", row.trial, count(len(s.Scored), "file"))
+			_, _ = fmt.Fprintf(w, "\n%v: mean of %s\nmethod", row.trial, count(row.files(), "file"))
 			for _, c := range shown {
 				_, _ = fmt.Fprint(w, "\t", c.short)
 			}

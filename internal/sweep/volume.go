@@ -1,16 +1,19 @@
 package sweep
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"snapmri/device"
 	"snapmri/internal/batch"
 	"snapmri/internal/metrics"
 	"snapmri/internal/pipeline"
+	"snapmri/recon"
 )
 
 // volume is one scan being scored.
@@ -18,29 +21,39 @@ type volume struct {
 	*Job
 	task *batch.Task
 	scan *Scan
-	// masks has one entry for each trial.
+	// masks has one entry for each trial, which is nil where the pattern does not fit the scan.
 	masks [][]bool
 	peak  float64
 	// example shows the middle image.
 	example example
 
 	mu sync.Mutex
-	// totals has one entry for each cell. Images join it in their order, whichever finishes first,
+	// totals has one entry for each trial. Images join it in their order, whichever finishes first,
 	// so that its rounding does not depend on the threads. early holds those that must wait.
-	totals  []metrics.Scores
-	early   map[int][]metrics.Scores
+	totals  []marks
+	early   map[int][]marks
 	joined  int
 	flagged []int
 }
 
-// score scores every image under every trial. Each is read once.
+// marks is how some images fared under one trial.
+type marks struct {
+	// scores has one entry for each method.
+	scores  []metrics.Scores
+	flagged bool
+	// refusal says why the trial does not suit the scan, which then has no scores for it.
+	refusal error
+}
+
+// score scores every image under every trial that suits the scan. Each is read once.
 func (v *volume) score(ctx context.Context) (err error) {
 	for _, t := range v.trials() {
 		mask, err := v.scan.Mask(pipeline.Undersampling{Accel: t.accel, Kind: t.mask, CentreLines: v.CentreLines})
-		if err != nil {
-			return err
+		total := marks{refusal: err}
+		for range v.methods() {
+			total.scores = append(total.scores, metrics.Scores{})
 		}
-		v.masks = append(v.masks, mask)
+		v.masks, v.totals = append(v.masks, mask), append(v.totals, total)
 	}
 	if v.peak, err = v.scan.peak(ctx); err != nil {
 		return err
@@ -48,11 +61,12 @@ func (v *volume) score(ctx context.Context) (err error) {
 	if v.peak == 0 {
 		return errors.New("its image is all zeros, so there is nothing to score; leave it out")
 	}
-	v.early = map[int][]metrics.Scores{}
-	for range v.cells() {
-		v.totals = append(v.totals, metrics.Scores{})
+	v.early = map[int][]marks{}
+	err = v.Engine.EachImage(ctx, v.task, len(v.scan.Images), v.scoreImage)
+	if err == nil && !slices.ContainsFunc(v.totals, func(m marks) bool { return m.refusal == nil }) {
+		return fmt.Errorf("at %v: %w", v.trials()[0], v.totals[0].refusal)
 	}
-	return v.Engine.EachImage(ctx, v.task, len(v.scan.Images), v.scoreImage)
+	return err
 }
 
 // noiseUse keeps the added noise apart from the draws, whose use of the seed is 0.
@@ -72,37 +86,63 @@ func (v *volume) scoreImage(ctx context.Context, i int) error {
 		peak = float64(slices.Max(metrics.Square(pixels, full.Width)))
 	}
 	reference := metrics.NewReference(metrics.Square(pixels, full.Width), full.Width, peak)
-	var scores []metrics.Scores
-	flagged := false
+	all := make([]marks, len(v.masks))
 	for k, t := range v.trials() {
+		if v.masks[k] == nil {
+			continue
+		}
 		data := full.Undersample(v.masks[k])
 		if t.noisy {
 			addNoise(data, t.snr, device.Key(v.Seed, noiseUse, 0), i)
 		}
-		a, err := v.reconstruct(ctx, v.task, data, i, reference)
+		start := time.Now()
+		problem, err := recon.Prepare(data, v.Sigma)
+		if err != nil {
+			all[k].refusal = fmt.Errorf("image %d: %w", i, err)
+			continue
+		}
+		a, err := v.reconstruct(ctx, problem, time.Since(start), i, reference)
 		if err != nil {
 			return fmt.Errorf("image %d at %v: %w", i, t, err)
 		}
-		scores, flagged = append(scores, a.scores(reference)...), flagged || a.result.Flagged
+		all[k] = marks{scores: a.scores(reference), flagged: a.result.Flagged}
 		if i == len(v.scan.Images)/2 {
 			v.example.add(t, v.scan.Images[i], pixels, a.result)
 		}
 	}
-	v.join(i, scores, flagged)
+	v.join(i, all)
 	return nil
 }
 
-func (v *volume) join(i int, scores []metrics.Scores, flagged bool) {
+func (v *volume) join(i int, all []marks) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if flagged {
-		at, _ := slices.BinarySearch(v.flagged, i)
-		v.flagged = slices.Insert(v.flagged, at, i)
-	}
-	for v.early[i] = scores; v.early[v.joined] != nil; v.joined++ {
-		for k, s := range v.early[v.joined] {
-			v.totals[k].Add(s)
+	for v.early[i] = all; v.early[v.joined] != nil; v.joined++ {
+		next := v.early[v.joined]
+		for k, m := range next {
+			v.totals[k].refusal = cmp.Or(v.totals[k].refusal, m.refusal)
+			for method, s := range m.scores {
+				v.totals[k].scores[method].Add(s)
+			}
+		}
+		if slices.ContainsFunc(next, func(m marks) bool { return m.flagged }) {
+			v.flagged = append(v.flagged, v.joined)
 		}
 		delete(v.early, v.joined)
+	}
+}
+
+// enter puts the totals in the scan's record.
+func (v *volume) enter(r *record) {
+	r.Flagged = v.flagged
+	for k, t := range v.trials() {
+		total := v.totals[k]
+		if total.refusal != nil {
+			r.Refused = append(r.Refused, fmt.Sprintf("at %v: %v", t, total.refusal))
+			clear(total.scores)
+		}
+		for _, s := range total.scores {
+			r.Figures = append(r.Figures, s.Values())
+		}
 	}
 }
