@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 )
@@ -17,65 +18,74 @@ const MinDraws = 4
 type Draws struct {
 	reference       *Reference
 	count           int
-	errors          []float64 // of the latest draw
 	pixels, regions pairs
 	// single is the first draw's squared error inside the anatomy.
 	single float64
 	// first holds each pixel's differences after the first pair.
 	first []float64
+	// miss and expected are room for the errors of one image.
+	miss, expected []float64
 }
 
 // NewDraws returns an empty set of draws.
 func (r *Reference) NewDraws() *Draws {
-	return &Draws{reference: r, errors: make([]float64, len(r.pixels)),
-		pixels: make(pairs, len(r.pixels)), regions: make(pairs, len(r.regions.corners))}
+	n := len(r.pixels)
+	return &Draws{reference: r, pixels: newPairs(n), regions: newPairs(len(r.regions.corners)), miss: make([]float64, n), expected: make([]float64, n)}
 }
 
 // Add counts the next draw.
 func (d *Draws) Add(draw []float32) {
-	d.reference.subtractFrom(d.errors, draw)
-	if d.count == 0 {
-		d.single = d.reference.sumInside(floats.MulTo(make([]float64, len(draw)), d.errors, d.errors))
+	errors := d.miss
+	if d.count%2 == 0 {
+		errors = d.pixels.waiting
 	}
-	d.pixels.add(d.errors, d.count)
-	d.regions.add(d.reference.regions.means(d.errors), d.count)
+	d.reference.subtractFrom(errors, draw)
+	if d.count == 0 {
+		d.single = d.reference.sumInside(floats.MulTo(d.miss, errors, errors))
+	}
+	if means := d.reference.regions.means(errors); d.count%2 == 0 {
+		d.regions.waiting = means
+	} else {
+		d.pixels.finish(errors)
+		d.regions.finish(means)
+	}
 	if d.count++; d.count == 2 {
-		d.first = make([]float64, len(d.pixels))
-		for i, p := range d.pixels {
-			d.first[i] = p.differences
-		}
+		d.first = slices.Clone(d.pixels.differences)
 	}
 }
 
 // Average returns the plain average of the draws so far.
 func (d *Draws) Average() []float32 {
-	average := make([]float32, len(d.pixels))
-	for i, p := range d.pixels {
-		average[i] = float32(float64(d.reference.pixels[i]) + (2*p.sum+p.waiting)/float64(d.count))
+	average, share, unpaired := make([]float32, len(d.miss)), 1/float64(d.count), float64(d.count%2)
+	for i, v := range d.reference.pixels {
+		average[i] = float32(float64(v) + (2*d.pixels.sums[i]+unpaired*d.pixels.waiting[i])*share)
 	}
 	return average
 }
 
-// pair holds one value's sums over whole pairs, of their mean, of its square and of the square of half
-// their difference. waiting is the first of an unfinished pair, or zero.
-type pair struct{ sum, squares, differences, waiting float64 }
+// pairs holds each value's sums over whole pairs, of their mean, of its square and of the square of half
+// their difference. waiting is the first of the latest pair.
+type pairs struct{ sums, squares, differences, waiting []float64 }
 
-type pairs []pair
+func newPairs(n int) pairs {
+	return pairs{make([]float64, n), make([]float64, n), make([]float64, n), make([]float64, n)}
+}
 
-func (ps pairs) add(values []float64, draw int) {
-	for i, v := range values {
-		if p := &ps[i]; draw%2 == 0 {
-			p.waiting = v
-		} else {
-			mean := (v + p.waiting) / 2
-			p.sum, p.squares, p.differences, p.waiting = p.sum+mean, p.squares+mean*mean, p.differences+square(v-mean), 0
-		}
+// finish adds the pair of waiting and second.
+func (p *pairs) finish(second []float64) {
+	n := len(second)
+	sums, squares, differences, waiting := p.sums[:n], p.squares[:n], p.differences[:n], p.waiting[:n]
+	for i, v := range second {
+		mean := (v + waiting[i]) / 2
+		sums[i] += mean
+		squares[i] += mean * mean
+		differences[i] += square(v - mean)
 	}
 }
 
-// variances estimates from n pairs, without bias, the variance of their mean and that of half their difference.
-func (p *pair) variances(n float64) (ofMean, ofDifference float64) {
-	return max(0, p.squares-p.sum*p.sum*(1/n)) * (1 / (n - 1)), p.differences * (1 / n)
+// variances estimates from n pairs, without bias, the variance of value i's mean and that of half its difference.
+func (p *pairs) variances(i int, n float64) (ofMean, ofDifference float64) {
+	return max(0, p.squares[i]*n-square(p.sums[i])) / (n * (n - 1)), p.differences[i] / n
 }
 
 // Exact stands for a number of draws so large that their average is the posterior's mean.
@@ -96,11 +106,11 @@ func weights(m int) (even, odd float64) {
 func (d *Draws) Trust(image, uncertainty []float32, m int) Scores {
 	r, n := d.reference, float64(d.count/2)
 	even, odd := weights(m)
-	miss, expected := make([]float64, len(image)), make([]float64, len(image))
+	miss, expected := d.miss, d.expected
 	r.subtractFrom(miss, image)
 	var region Score
 	for i, mean := range r.regions.means(miss) {
-		ofMean, ofDifference := d.regions[i].variances(n)
+		ofMean, ofDifference := d.regions.variances(i, n)
 		region.Sum, region.Over = region.Sum+even*ofMean+odd*ofDifference, region.Over+mean*mean
 	}
 	floats.Mul(miss, miss)
@@ -114,9 +124,9 @@ func (d *Draws) Trust(image, uncertainty []float32, m int) Scores {
 		if !in {
 			continue
 		}
-		ofMean, ofDifference := d.pixels[i].variances(n)
+		ofMean, ofDifference := d.pixels.variances(i, n)
 		if m == 1 {
-			ofDifference = (d.pixels[i].differences - d.first[i]) / differences
+			ofDifference = (d.pixels.differences[i] - d.first[i]) / differences
 		}
 		ofMeans, ofDifferences, expected[i] = ofMeans+ofMean, ofDifferences+ofDifference, even*ofMean+odd*ofDifference
 	}

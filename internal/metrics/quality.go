@@ -24,16 +24,17 @@ func NewReference(pixels []float32, width int, peak float64) *Reference {
 
 // Quality returns fastMRI's PSNR, SSIM and NMSE, over the whole image and inside the anatomy.
 func (r *Reference) Quality(image []float32) Scores {
-	var count, energy, miss [2]float64 // outside and inside
+	var energy, miss, energyInside, missInside, inside float64
 	for i, v := range r.pixels {
-		in := index(r.inside[i])
-		count[in]++
-		energy[in] += square(float64(v))
-		miss[in] += square(float64(image[i]) - float64(v))
+		e, m := square(float64(v)), square(float64(image[i])-float64(v))
+		energy, miss = energy+e, miss+m
+		if r.inside[i] {
+			energyInside, missInside, inside = energyInside+e, missInside+m, inside+1
+		}
 	}
 	s := Scores{
-		PSNR: {square(r.peak) * (count[0] + count[1]), miss[0] + miss[1], true}, PSNR + InAnatomy: {square(r.peak) * count[1], miss[1], true},
-		NMSE: {Sum: miss[0] + miss[1], Over: energy[0] + energy[1]}, NMSE + InAnatomy: {Sum: miss[1], Over: energy[1]},
+		PSNR: {square(r.peak) * float64(len(image)), miss, true}, PSNR + InAnatomy: {square(r.peak) * inside, missInside, true},
+		NMSE: {Sum: miss, Over: energy}, NMSE + InAnatomy: {Sum: missInside, Over: energyInside},
 	}
 	s[SSIM], s[SSIM+InAnatomy] = r.similarity(image)
 	return s

@@ -1,7 +1,6 @@
 package metrics
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"strconv"
@@ -58,6 +57,7 @@ func (r *Reference) coverage(miss, expected []float64, freedom float64) Scores {
 }
 
 func (r *Reference) subtractFrom(errors []float64, image []float32) {
+	errors, image = errors[:len(r.pixels)], image[:len(r.pixels)]
 	for i, v := range r.pixels {
 		errors[i] = float64(image[i]) - float64(v)
 	}
@@ -80,18 +80,20 @@ func spearman(a, b []float64) float64 {
 	return stat.Correlation(ranks(a), ranks(b), nil)
 }
 
-// ranks gives equal values the mean of their places.
+// ranks gives equal values the mean of their places. Values are not negative, so they are ordered as their
+// bits are. The lowest bits make room for an index, which lets plain integers be sorted.
 func ranks(values []float64) []float64 {
-	order := make([]int, len(values))
-	for i := range order {
-		order[i] = i
+	const indexBits = 1<<24 - 1
+	order := make([]uint64, len(values))
+	for i, v := range values {
+		order[i] = math.Float64bits(v)&^indexBits | uint64(i)
 	}
-	slices.SortFunc(order, func(i, j int) int { return cmp.Compare(values[i], values[j]) })
+	slices.Sort(order)
 	places := make([]float64, len(values))
 	for first, end := 0, 1; first < len(order); end++ {
-		if end == len(order) || values[order[end]] != values[order[first]] {
-			for _, i := range order[first:end] {
-				places[i] = float64(first+end-1) / 2
+		if end == len(order) || order[end]^order[first] > indexBits {
+			for _, key := range order[first:end] {
+				places[key&indexBits] = float64(first+end-1) / 2
 			}
 			first = end
 		}
