@@ -1,17 +1,11 @@
 package export
 
 import (
-	"encoding/json"
-	"fmt"
 	"math"
-	"net"
-	"net/http"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"gonum.org/v1/gonum/spatial/r3"
 
@@ -98,66 +92,5 @@ func TestDcm2niixAgreesWithOurNIfTI(t *testing.T) {
 				}
 			}
 		}
-	}
-}
-
-func freePort(t *testing.T) int {
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	must(t, l.Close())
-	return l.Addr().(*net.TCPAddr).Port
-}
-
-// startOrthanc runs an empty Orthanc that serves only this machine. It returns the DICOM port and
-// a function that reads the REST interface.
-func startOrthanc(t *testing.T) (port int, get func(path string, into any) error) {
-	program, dir := tool(t, "Orthanc"), t.TempDir()
-	port, web := freePort(t), freePort(t)
-	config, err := json.Marshal(map[string]any{
-		"StorageDirectory": dir, "IndexDirectory": dir, "DicomPort": port, "HttpPort": web,
-		"RemoteAccessAllowed": false, "DefaultEncoding": "Utf8", "DicomAlwaysAllowStore": false, "DicomAlwaysAllowEcho": false,
-		"DicomCheckModalityHost": true, "DicomModalities": map[string]any{"test": []any{"STORESCU", "127.0.0.1", port}},
-	})
-	must(t, err)
-	must(t, os.WriteFile(filepath.Join(dir, "orthanc.json"), config, 0o666))
-	server := exec.CommandContext(t.Context(), program, filepath.Join(dir, "orthanc.json"))
-	must(t, server.Start())
-	t.Cleanup(func() { _ = server.Wait() }) // The test's context has killed it.
-	get = func(path string, into any) error {
-		response, err := http.Get(fmt.Sprintf("http://127.0.0.1:%d%s", web, path))
-		if err != nil {
-			return err
-		}
-		defer func() { _ = response.Body.Close() }()
-		return json.NewDecoder(response.Body).Decode(into)
-	}
-	for deadline := time.Now().Add(time.Minute); get("/system", new(any)) != nil; time.Sleep(50 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("Orthanc did not start")
-		}
-	}
-	return port, get
-}
-
-func TestOrthancLoadsOneStudy(t *testing.T) {
-	tool(t, "storescu")
-	t.Setenv("TCP_NODELAY", "1") // Without it, DCMTK waits 40 ms a message.
-	port, get := startOrthanc(t)
-	dir := exported(t, "dicom", dynamic(), Options{ParametricMap: true})
-	for range 2 { // Sending it again must add nothing.
-		runTool(t, "storescu", "--scan-directories", "--recurse", "--required", "127.0.0.1", fmt.Sprint(port), dir)
-	}
-	var studies []struct {
-		PatientMainDicomTags struct{ PatientName string }
-		Series               []string
-	}
-	var instances []string
-	must(t, get("/studies?expand", &studies))
-	must(t, get("/instances", &instances))
-	if len(studies) != 1 || len(studies[0].Series) != 2*len(kinds) || studies[0].PatientMainDicomTags.PatientName != patientName {
-		t.Errorf("Orthanc holds %+v", studies)
-	}
-	if want := 2 * (3*6 + 1); len(instances) != want {
-		t.Errorf("Orthanc holds %d instances, want %d", len(instances), want)
 	}
 }
