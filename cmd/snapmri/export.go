@@ -49,6 +49,7 @@ func runExport(c *cli.Context) (err error) {
 	if job.anonymize {
 		warn(c, "%s", result.AnonymizeNotice)
 	}
+	collectEarly()
 	return runBatch(c, share, job.run, c.Int("threads"))
 }
 

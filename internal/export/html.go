@@ -7,10 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"runtime"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
 )
 
 var (
@@ -30,10 +27,6 @@ const (
 	// viewerBytes bounds the embedded pixels, at 4 bytes a pixel and 1 more for each draw, to what a browser can hold.
 	viewerBytes = 512 << 20
 	viewerDraws = 64
-	// drawFloor keeps a draw's encoding finite where the map is zero.
-	drawFloor = 1e-3
-	// drawReaders is how many draws are read at once.
-	drawReaders = 4
 )
 
 // writeViewer puts the draws after the script, so that the page works while they load.
@@ -102,58 +95,4 @@ func writePixelBlocks(w io.Writer, v *volume) (means []float64, err error) {
 		}
 	}
 	return means, nil
-}
-
-// writeDrawBlocks stores each draw's magnitude by its distance from the image, in units of the
-// map plus drawFloor times the image: a float32 step, followed by an int8 multiple of it for each
-// pixel. That distance is the same before and after flattening.
-func writeDrawBlocks(w io.Writer, v *volume, draws int) error {
-	size := 4 + v.info.Height*v.info.Width
-	data := make([]byte, draws*size)
-	for _, f := range v.frames {
-		image, uncertainty, err := v.read(v.original, f)
-		if err != nil {
-			return err
-		}
-		var group errgroup.Group
-		group.SetLimit(min(runtime.GOMAXPROCS(0), drawReaders))
-		for d := range draws {
-			group.Go(func() error {
-				draw, err := v.original.Draw(f.index, d)
-				if err != nil {
-					return err
-				}
-				return encodeDraw(data[d*size:][:size], v, f, draw, image, uncertainty)
-			})
-		}
-		if err := group.Wait(); err != nil {
-			return err
-		}
-		if err := writeBlock(w, "draws", f, data); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func encodeDraw(dst []byte, v *volume, f *frame, draw []complex64, image, uncertainty []float32) error {
-	if len(draw) != len(image) {
-		return damaged(f)
-	}
-	distance := make([]float32, len(draw))
-	for i, z := range draw {
-		if unit := uncertainty[i] + drawFloor*image[i]; unit > 0 {
-			re, im := float64(real(z)), float64(imag(z))
-			distance[i] = (float32(math.Sqrt(re*re+im*im)) - image[i]) / unit
-		}
-	}
-	step := largest(distance) / math.MaxInt8
-	if !(step <= math.MaxFloat32) {
-		return damaged(f)
-	}
-	codes := dst[len(appendFloat(dst[:0], step)):]
-	for i, x := range f.view.Apply(distance, v.info.Height, v.info.Width).Values {
-		codes[i] = byte(int(x/step + 256.5)) // Rounds, and wraps into two's complement.
-	}
-	return nil
 }
