@@ -27,8 +27,8 @@ func (l *line) pose() (p pose) {
 	return pose{p.centre, r3.Unit(read), r3.Unit(phase), r3.Unit(normal)}
 }
 
-// arrange sorts the volumes, by their counters and then along each stack's normal, and lists their images.
-func (r *mrdReader) arrange() (images []Image) {
+// sort orders the volumes by their counters, and then along each stack's normal.
+func (r *mrdReader) sort() {
 	slices.SortStableFunc(r.volumes, func(a, b *volume) int { return cmp.Compare(a.slice, b.slice) })
 	type place struct {
 		stack  int
@@ -48,7 +48,10 @@ func (r *mrdReader) arrange() (images []Image) {
 		return cmp.Or(cmp.Compare(a.repetition, b.repetition), cmp.Compare(a.phase, b.phase), cmp.Compare(a.contrast, b.contrast),
 			cmp.Compare(a.set, b.set), cmp.Compare(places[a].stack, places[b].stack), cmp.Compare(places[a].height, places[b].height))
 	})
+}
 
+// images lists the images of the volumes.
+func (r *mrdReader) images() (images []Image) {
 	array := func(v r3.Vec) [3]float64 { return [3]float64{v.X, v.Y, v.Z} }
 	rows, cols, depth := r.axes[0], r.axes[1], r.axes[2]
 	for _, v := range r.volumes {

@@ -65,6 +65,10 @@ func (a axis) start(l *line) int {
 
 func (r *mrdReader) setAxes(f *File, e Encoding, imaging []*line) (err error) {
 	samples, partitions := extentOf(imaging, (*line).kept), extentOf(imaging, partitionCounter).size()
+	if samples.first == 2*e.Encoded.Matrix.X.Int() {
+		f.notef("The readout was taken as oversampled, because it has twice the samples that the header states.")
+		e.Encoded.Matrix.X, e.Encoded.FOV.X = 2*e.Encoded.Matrix.X, 2*e.Encoded.FOV.X
+	}
 	for i, acquired := range []int{samples.last, extentOf(imaging, lineCounter).size(), partitions} {
 		if i == 2 && partitions == 1 {
 			r.axes[i] = axis{1, 1, 1, max(0, float64(e.Recon.FOV.Z))}
@@ -108,7 +112,7 @@ func (p placed) measured(cols int) []bool {
 	return measured
 }
 
-func (p placed) centreLines(cols int) int { return centreLines(p.measured(cols)) }
+func (p placed) centreLines(cols int) int { return CentreLines(p.measured(cols)) }
 
 // centre is the counter's value at the centre of k-space: the header's, if the data reach it.
 func (l Limit) centre(data extent) int {

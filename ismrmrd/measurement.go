@@ -134,14 +134,22 @@ func (f *File) findNoise(m *measurement, all []*measurement) (err error) {
 	return nil
 }
 
-// channels is the number of channels that lines are meant to have: scanners mix in a few from the
-// body coil. It is the header's if any line agrees, or else the commonest.
+// channels is the number of channels that lines are meant to have: scanners mix in lines from the body
+// coil, which has few channels and may have more lines. It is the header's if any line agrees, or else
+// the largest that has lines enough for an image.
 func (m *measurement) channels(lines []*line) int {
 	stated := m.Header.System.Channels.Int()
 	if slices.ContainsFunc(lines, func(l *line) bool { return int(l.Channels) == stated }) {
 		return stated
 	}
-	return commonest(lines, func(l *line) int { return int(l.Channels) })
+	channels := func(l *line) int { return int(l.Channels) }
+	most := commonest(lines, channels)
+	for _, alike := range groupBy(lines, channels) {
+		if len(alike) >= ampleCentre {
+			most = max(most, channels(alike[0]))
+		}
+	}
+	return most
 }
 
 // commonest returns the value of a property that the most lines have, counting each channel, or zero without lines.

@@ -1,6 +1,7 @@
 package ismrmrd
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -61,10 +62,14 @@ func (f *File) openImages(m *measurement) error {
 		}
 		r.volumes = append(r.volumes, &volume{counters: lines[0].counters(), lines: placed{lines: lines}})
 	}
-	f.Images = r.arrange()
+	r.sort()
 	if err := r.place(f, encoding, imaging); err != nil {
 		return err
 	}
+	if err := r.dropUnfinished(f); err != nil {
+		return err
+	}
+	f.Images = r.images()
 	r.addReferences(f, encoding, calibration)
 	for _, v := range r.volumes {
 		accel, centre := accel(v.lines.measured(f.Cols), v.band), max(v.lines.centreLines(f.Cols), v.reference.centreLines(f.Cols))
@@ -75,6 +80,22 @@ func (f *File) openImages(m *measurement) error {
 			f.CentreLines = centre
 		}
 		f.Accel = max(f.Accel, accel)
+	}
+	return nil
+}
+
+// dropUnfinished leaves out the volumes with no line near the centre, as the last ones of a stopped
+// scan have. Their edges fit any image, so neither the misfit nor the uncertainty would show the error.
+func (r *mrdReader) dropUnfinished(f *File) error {
+	all := len(r.volumes)
+	r.volumes = slices.DeleteFunc(r.volumes, func(v *volume) bool { return v.lines.centreLines(f.Cols) == 0 })
+	switch dropped := all - len(r.volumes); dropped {
+	case 0:
+	case all:
+		return errors.New("it has no usable centre: no image has a line near the centre of k-space; use a scan that ran to its end")
+	default:
+		f.notef("%d of %d images were left out, because they have no line near the centre of k-space, as when a scan is stopped.",
+			dropped*f.Partitions, all*f.Partitions)
 	}
 	return nil
 }

@@ -15,14 +15,36 @@ type acq = st.Acquisition
 
 func TestLinesThatAreNotImageDataAreLeftOut(t *testing.T) {
 	want := st.Head(16, 16, 16)
-	lines := slices.Concat(st.Lines(st.Head(2, 64, 40)), st.Lines(want)) // the body coil comes first, and has more lines
+	lines := slices.Concat(st.Lines(st.Head(2, 64, 140)), st.Lines(want)) // the body coil comes first, and has more data
 	for _, flag := range []int{23, 24, 26, 27, 28, 29, 30, 31} {
 		lines = append(lines, st.Lines(st.Scaled(want, 9), st.Flagged(flag))[7])
 	}
 	f := open(t, st.Groups(t, st.Group{Name: "other name", Header: st.HeaderOf(want), Lines: lines}))
 	same(t, slice(t, f, 0), want)
-	noted(t, f, "40 lines with other channels")
+	noted(t, f, "140 lines with other channels")
 	refused(t, st.MRD(t, st.HeaderOf(want), st.Lines(want, st.Flagged(54))), "compressed")
+}
+
+func TestUnfinishedImagesAreLeftOut(t *testing.T) {
+	head := st.Head(2, 16, 64)
+	edge := st.Lines(st.Keep(head, func(col int) bool { return col < 10 }), func(a *acq) { a.Repetition = 1 })
+	f := open(t, st.MRD(t, st.HeaderOf(head), st.Lines(head), edge))
+	if len(f.Images) != 1 {
+		t.Fatalf("%d images", len(f.Images))
+	}
+	same(t, slice(t, f, 0), head)
+	noted(t, f, "1 of 2 images were left out")
+
+	edges := st.Lines(st.Keep(head, func(col int) bool { return col < 10 || col >= 54 }))
+	refused(t, st.MRD(t, st.HeaderOf(head), edges), "no image has a line near")
+}
+
+func TestOversamplingThatTheHeaderOmits(t *testing.T) {
+	want, space := st.Head(2, 32, 16), st.Millimetre(16, 16)
+	want.Height = 16
+	f := open(t, st.MRD(t, st.Header(space, space, 15, 8), st.Lines(want)))
+	same(t, slice(t, f, 0), want)
+	noted(t, f, "taken as oversampled")
 }
 
 func TestReadoutIsPlaced(t *testing.T) {

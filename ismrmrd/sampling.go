@@ -15,21 +15,31 @@ const (
 // Accel returns the number of lines in the band over the number measured.
 func (s *Slice) Accel() float64 { return accel(s.Measured, s.Band) }
 
-// Undersample returns a copy of s without the columns where mask is false. Separate calibration
-// lines are dropped too, so that everything comes from the undersampled data.
+// Undersample returns a copy of s that has been through Keep.
 func (s *Slice) Undersample(mask []bool) *Slice {
 	out := *s
-	out.Reference, out.Measured, out.KSpace = nil, make([]bool, s.Cols), make([]complex64, len(s.KSpace))
+	out.Measured, out.KSpace = slices.Clone(s.Measured), slices.Clone(s.KSpace)
+	out.Keep(mask)
+	return &out
+}
+
+// Keep drops the columns where mask is false. It drops separate calibration lines too, so that
+// everything comes from the undersampled data.
+func (s *Slice) Keep(mask []bool) {
+	dropped := make([]bool, s.Cols)
 	for col, measured := range s.Measured {
-		out.Measured[col] = measured && mask[col]
+		s.Measured[col], dropped[col] = measured && mask[col], !mask[col]
 	}
-	kept := where(out.Measured)
-	for row := 0; row < len(s.KSpace); row += s.Cols {
-		for _, col := range kept {
-			out.KSpace[row+col] = s.KSpace[row+col]
+	s.Reference = nil
+	s.clearColumns(where(dropped))
+}
+
+func (s *Slice) clearColumns(columns []int) {
+	for row := range slices.Chunk(s.KSpace, s.Cols) {
+		for _, col := range columns {
+			row[col] = 0
 		}
 	}
-	return &out
 }
 
 // where lists the indices that are set.
@@ -46,8 +56,8 @@ func accel(measured []bool, band [2]int) float64 {
 	return float64(band[1]-band[0]) / float64(max(1, len(where(measured))))
 }
 
-// centreLines is the longest run of measured columns that comes near the middle one.
-func centreLines(measured []bool) int {
+// CentreLines is the longest run of measured columns that comes near the middle one.
+func CentreLines(measured []bool) int {
 	longest, run := 0, 0
 	for col, on := range measured {
 		if run++; !on {

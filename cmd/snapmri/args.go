@@ -27,7 +27,7 @@ func flagsFirst(app *cli.App, args []string) ([]string, error) {
 			return append(ordered[:2], "--help"), nil
 		case !takesValue(command, name):
 			ordered = append(ordered, arg)
-		case i+1 == len(args):
+		case i+1 == len(args) || isFlag(command, args[i+1]):
 			return nil, usagef("%s needs a value", arg)
 		default:
 			i++
@@ -35,6 +35,13 @@ func flagsFirst(app *cli.App, args []string) ([]string, error) {
 		}
 	}
 	return slices.Concat(ordered, []string{"--"}, inputs), nil
+}
+
+// isFlag spots a flag where a value should be, as after --out $UNSET.
+func isFlag(command *cli.Command, arg string) bool {
+	name, dashed := strings.CutPrefix(arg, "--")
+	name, _, _ = strings.Cut(name, "=")
+	return dashed && slices.ContainsFunc(command.Flags, func(f cli.Flag) bool { return slices.Contains(f.Names(), name) })
 }
 
 func takesValue(command *cli.Command, name string) bool {

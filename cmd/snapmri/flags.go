@@ -17,7 +17,7 @@ func outFlag(usage string) cli.Flag {
 }
 
 func seedFlag() cli.Flag {
-	return &cli.Uint64Flag{Name: "seed", Usage: "start the random numbers from `N`",
+	return &cli.Uint64Flag{Name: "seed", Usage: "start the random numbers from `N`", Base: 10,
 		Action: func(_ *cli.Context, n uint64) error {
 			if n > math.MaxInt64 {
 				return usagef("--seed must be at most %d", math.MaxInt64)

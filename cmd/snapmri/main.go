@@ -42,7 +42,9 @@ func main() {
 	reader.Serve()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // A second Ctrl-C ends the process at once.
-	os.Exit(run(ctx, os.Args, os.Stdout, os.Stderr))
+	status := run(ctx, os.Args, os.Stdout, os.Stderr)
+	reader.StopIdle()
+	os.Exit(status)
 }
 
 // run carries out a command line and returns its exit status. Commands find ctx in c.Context, and

@@ -61,8 +61,10 @@ func TestFlagsMayStandAnywhere(t *testing.T) {
 			t.Errorf("%s became %q (%v), want %s", line, got, err, want)
 		}
 	}
-	if _, err := flagsFirst(app, strings.Fields("snapmri do a --out")); err == nil {
-		t.Error("a flag without its value was accepted")
+	for _, line := range []string{"a --out", "a --out --quiet"} {
+		if _, err := flagsFirst(app, strings.Fields("snapmri do "+line)); err == nil {
+			t.Errorf("%s: a flag without its value was accepted", line)
+		}
 	}
 }
 

@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"sync"
 	"syscall"
 
 	"snapmri/internal/atomicfile"
 	"snapmri/internal/batch"
 	"snapmri/internal/reader"
 	"snapmri/internal/result"
+	"snapmri/ismrmrd"
 	"snapmri/recon"
 )
 
@@ -77,14 +79,18 @@ func (j *job) newInfo(scan *reader.File) *result.Info {
 	return info
 }
 
-// prepare does the host's share of image i. Its k-space is garbage afterwards.
+// spare holds slices that have been prepared, for their memory.
+var spare = sync.Pool{New: func() any { return new(ismrmrd.Slice) }}
+
+// prepare does the host's share of image i.
 func (j *job) prepare(ctx context.Context, scan *reader.File, mask []bool, i int) (*recon.Problem, error) {
-	slice, err := scan.Slice(ctx, i)
+	slice, err := scan.SliceInto(ctx, spare.Get().(*ismrmrd.Slice).KSpace, i)
 	if err != nil {
 		return nil, err
 	}
+	defer spare.Put(slice)
 	if mask != nil {
-		slice = slice.Undersample(mask)
+		slice.Keep(mask)
 	}
 	problem, err := recon.Prepare(slice, j.Settings.Sigma)
 	if err != nil {

@@ -68,6 +68,19 @@ func (c *child) release() {
 	}
 }
 
+// StopIdle ends the children that wait for work, and waits for them. Call it before the program exits,
+// so that their processor time counts as its own and no zombie is left where nothing adopts orphans.
+func StopIdle() {
+	for {
+		select {
+		case c := <-idle:
+			c.stop()
+		default:
+			return
+		}
+	}
+}
+
 func start() (*child, error) {
 	if !served {
 		return nil, errors.New("reader.Serve was not called")

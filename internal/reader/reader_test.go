@@ -141,6 +141,31 @@ func TestChildrenAreReused(t *testing.T) {
 	}
 }
 
+func TestStopIdleReapsTheChildren(t *testing.T) {
+	pid, err := misbehave.Do(t.Context(), "a.h5", "")
+	must(t, err)
+	StopIdle()
+	if err := syscall.Kill(pid, 0); !errors.Is(err, syscall.ESRCH) {
+		t.Errorf("the child is still there: %v", err)
+	}
+}
+
+func TestSliceIntoFillsTheBuffer(t *testing.T) {
+	f, err := Open(t.Context(), writeScan(t, 2, 3, 256, 256)) // larger than the pipe
+	must(t, err)
+	defer func() { must(t, f.Close()) }()
+	buffer := make([]complex64, 3*256*256)
+	for image := range 2 {
+		s, err := f.SliceInto(t.Context(), buffer, image)
+		must(t, err)
+		for i, v := range buffer {
+			if v != complex(float32(i), float32(image+1)) || &s.KSpace[i] != &buffer[i] {
+				t.Fatalf("sample %d of image %d is %v, or is not in the buffer", i, image, v)
+			}
+		}
+	}
+}
+
 func TestHungChildEndsWithItsParent(t *testing.T) {
 	if os.Getenv("READER_TEST_PARENT") != "" {
 		c, err := acquire()
@@ -171,11 +196,13 @@ func TestHungChildEndsWithItsParent(t *testing.T) {
 func BenchmarkKneeSlice(b *testing.B) {
 	f, err := Open(b.Context(), writeScan(b, 1, 15, 640, 368))
 	must(b, err)
+	buffer := make([]complex64, 15*640*368)
 	for b.Loop() {
-		_, err := f.Slice(b.Context(), 0)
+		_, err := f.SliceInto(b.Context(), buffer, 0)
 		must(b, err)
 	}
 	must(b, f.Close())
+	StopIdle()
 }
 
 func BenchmarkTinyFile(b *testing.B) {

@@ -12,6 +12,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"os"
 	"unsafe"
 
 	"snapmri/ismrmrd"
@@ -41,12 +42,12 @@ func (r Request[In, Out]) Do(ctx context.Context, path string, in In) (out Out, 
 		return out, err
 	}
 	defer c.release()
-	return r.on(ctx, c, path, in)
+	err = r.on(ctx, c, path, in, &out)
+	return out, err
 }
 
-func (r Request[In, Out]) on(ctx context.Context, c *child, path string, in In) (out Out, err error) {
-	err = c.call(ctx, r.name, path, &in, &out)
-	return out, err
+func (r Request[In, Out]) on(ctx context.Context, c *child, path string, in In, out *Out) error {
+	return c.call(ctx, r.name, path, &in, out)
 }
 
 // handlers decode a request's input and return the work to do.
@@ -64,7 +65,7 @@ type answer struct {
 
 // trailer is an output that is followed by raw bytes, which gob would copy several times.
 type trailer interface {
-	send(w io.Writer) error
+	send(pipe *os.File) error
 	receive(r io.Reader) error
 }
 

@@ -3,7 +3,6 @@ package reader
 import (
 	"context"
 	"errors"
-	"io"
 	"runtime"
 	"runtime/debug"
 	"sync"
@@ -59,8 +58,8 @@ func (f *File) openInChild(ctx context.Context) (*child, ismrmrd.Scan, error) {
 	if err != nil {
 		return nil, ismrmrd.Scan{}, err
 	}
-	scan, err := openRequest.on(ctx, c, f.path, f.noise)
-	if err != nil {
+	var scan ismrmrd.Scan
+	if err := openRequest.on(ctx, c, f.path, f.noise, &scan); err != nil {
 		c.release()
 		return nil, scan, err
 	}
@@ -74,7 +73,8 @@ func (f *File) UseNoise(ctx context.Context, noise *ismrmrd.NoiseScan, source st
 	if noise == nil {
 		return errors.New("the noise file holds no noise scan; give the file that the converter wrote for the noise measurement")
 	}
-	scan, err := ask(ctx, f, noiseRequest, pairedNoise{noise, source})
+	var scan ismrmrd.Scan
+	err := ask(ctx, f, noiseRequest, pairedNoise{noise, source}, &scan)
 	if err == nil {
 		f.Scan, f.noise = scan, pairedNoise{noise, source}
 	}
@@ -83,8 +83,13 @@ func (f *File) UseNoise(ctx context.Context, noise *ismrmrd.NoiseScan, source st
 
 // Slice reads the k-space of Images[i].
 func (f *File) Slice(ctx context.Context, i int) (*ismrmrd.Slice, error) {
-	out, err := ask(ctx, f, sliceRequest, i)
-	if err != nil {
+	return f.SliceInto(ctx, nil, i)
+}
+
+// SliceInto is like Slice, but keeps the samples in buffer if its capacity suffices.
+func (f *File) SliceInto(ctx context.Context, buffer []complex64, i int) (*ismrmrd.Slice, error) {
+	out := sliceReply{buffer: buffer}
+	if err := ask(ctx, f, sliceRequest, i, &out); err != nil {
 		return nil, err
 	}
 	return &out.Slice, nil
@@ -92,7 +97,9 @@ func (f *File) Slice(ctx context.Context, i int) (*ismrmrd.Slice, error) {
 
 // Target reads the reference image stored for Images[i].
 func (f *File) Target(ctx context.Context, i int) ([]float32, error) {
-	return ask(ctx, f, targetRequest, i)
+	var pixels Array[float32]
+	err := ask(ctx, f, targetRequest, i, &pixels)
+	return pixels, err
 }
 
 // Close hands the file's children back. Call it when no read is running.
@@ -100,7 +107,7 @@ func (f *File) Close() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, c := range f.waiting {
-		_, _ = closeRequest.on(context.Background(), c, f.path, true) // failing stops the child, which closes the file too
+		_ = closeRequest.on(context.Background(), c, f.path, true, new(bool)) // failing stops the child, which closes the file too
 		c.release()
 	}
 	f.waiting = nil
@@ -108,7 +115,7 @@ func (f *File) Close() error {
 }
 
 // ask runs a request in a child that has f open.
-func ask[In, Out any](ctx context.Context, f *File, request Request[In, Out], in In) (out Out, err error) {
+func ask[In, Out any](ctx context.Context, f *File, request Request[In, Out], in In, out *Out) (err error) {
 	f.turns <- struct{}{}
 	defer func() { <-f.turns }()
 	var c *child
@@ -119,16 +126,16 @@ func ask[In, Out any](ctx context.Context, f *File, request Request[In, Out], in
 	f.mu.Unlock()
 	if c == nil {
 		if c, _, err = f.openInChild(ctx); err != nil {
-			return out, err
+			return err
 		}
 	}
-	out, err = request.on(ctx, c, f.path, in)
+	err = request.on(ctx, c, f.path, in, out)
 	if !c.dead {
 		f.mu.Lock()
 		f.waiting = append(f.waiting, c)
 		f.mu.Unlock()
 	}
-	return out, err
+	return err
 }
 
 // The state of a child: the open scan, and the memory that its slices share.
@@ -136,6 +143,9 @@ var (
 	current *ismrmrd.File
 	buffer  []complex64
 )
+
+// keptBytes is the most k-space whose memory an idle child keeps for the next file.
+const keptBytes = 4 << 20
 
 // scanMemory is a generous bound on the bytes that reading the open scan takes.
 func scanMemory() uint64 {
@@ -172,7 +182,7 @@ var (
 	})
 	targetRequest = Register("target", func(_ string, i int) (Array[float32], error) { return current.Target(i) })
 	closeRequest  = Register("close", func(string, bool) (bool, error) {
-		large, err := scanMemory() > spareMemory/4, current.Close()
+		large, err := scanBytes(&current.Scan) > keptBytes, current.Close()
 		if current = nil; large {
 			buffer = nil
 			debug.FreeOSMemory()
@@ -180,44 +190,3 @@ var (
 		return true, err
 	})
 )
-
-// sliceReply is a slice whose samples follow it as raw bytes.
-type sliceReply struct {
-	Slice   ismrmrd.Slice
-	samples [][]complex64
-}
-
-// arrays points to the sample arrays of s.
-func arrays(s *ismrmrd.Slice) []*[]complex64 {
-	if s.Reference != nil {
-		return []*[]complex64{&s.KSpace, &s.Reference.KSpace}
-	}
-	return []*[]complex64{&s.KSpace}
-}
-
-func detach(s *ismrmrd.Slice) (r sliceReply) {
-	for _, array := range arrays(s) {
-		r.samples, *array = append(r.samples, *array), nil
-	}
-	r.Slice = *s
-	return r
-}
-
-func (r *sliceReply) send(w io.Writer) error {
-	for _, samples := range r.samples {
-		if _, err := w.Write(Array[complex64](samples).bytes()); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (r *sliceReply) receive(from io.Reader) error {
-	for _, array := range arrays(&r.Slice) {
-		*array = make([]complex64, r.Slice.Coils*r.Slice.Rows*r.Slice.Cols)
-		if _, err := io.ReadFull(from, Array[complex64](*array).bytes()); err != nil {
-			return err
-		}
-	}
-	return nil
-}

@@ -7,9 +7,12 @@ import (
 	"io"
 	"maps"
 	"math/big"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"snapmri/ismrmrd"
 )
 
 // AnonymizeNotice tells a user what Anonymize cannot remove.
@@ -17,7 +20,8 @@ const AnonymizeNotice = "--anonymize removes header details only: faces in the i
 
 // Anonymize returns a copy of info without patient details. Its header holds only the fields listed
 // below. Each UID and measurement ID is replaced by a digest of itself, so files of one exam still
-// belong together. A result that is already anonymous is returned as it is.
+// belong together, and those of different exams stay apart. A result that is already anonymous is
+// returned as it is.
 func Anonymize(info *Info) *Info {
 	if info.Settings["anonymize"] == true {
 		return info
@@ -29,6 +33,9 @@ func Anonymize(info *Info) *Info {
 	clean.Settings["anonymize"] = true
 
 	c := headerCopier{decoder: xml.NewDecoder(strings.NewReader(strings.ToValidUTF8(info.Header, "?")))}
+	if h, err := ismrmrd.ParseHeader(info.Header); err == nil {
+		c.exam = fmt.Sprintf("%q", ExamDetails(info, h))
+	}
 	c.decoder.Strict = false
 	// Every field that stays is ASCII, so the declared character set does not matter.
 	c.decoder.CharsetReader = func(_ string, r io.Reader) (io.Reader, error) { return r, nil }
@@ -44,6 +51,20 @@ func Anonymize(info *Info) *Info {
 		clean.Notes[i] = ids.Replace(note)
 	}
 	return &clean
+}
+
+var (
+	uidPattern = regexp.MustCompile(`^[12](\.(0|[1-9]\d*))+$`)
+	// Siemens shares this much of serial_patient_study_measurement across an exam.
+	examNumber = regexp.MustCompile(`^[\d_]+_`)
+)
+
+// ValidUID tells a DICOM UID from a placeholder such as "0".
+func ValidUID(text string) bool { return len(text) <= 64 && uidPattern.MatchString(text) }
+
+// ExamDetails tells apart exams whose headers name the same frame of reference. h is info's header.
+func ExamDetails(info *Info, h *ismrmrd.Header) []string {
+	return []string{examNumber.FindString(strings.TrimSpace(h.Measurement.ID)), h.Subject.ID, h.Subject.Name, info.PatientID}
 }
 
 var (
@@ -84,6 +105,8 @@ type headerCopier struct {
 	decoder *xml.Decoder
 	// measurementIDs holds pairs of an ID and its replacement.
 	measurementIDs []string
+	// exam goes into the digest of the frame of reference, in place of the details that are dropped.
+	exam string
 }
 
 // children reads to the end of the element called name and returns its kept children.
@@ -132,6 +155,12 @@ func (c *headerCopier) value(start xml.StartElement) string {
 		}
 		return replacement
 	case strings.Contains(name, "UID"):
+		if !ValidUID(text) { // Its digest would be a valid UID, which unrelated scans share.
+			return ""
+		}
+		if name == "frameOfReferenceUID" {
+			text += c.exam
+		}
 		return "2.25." + new(big.Int).SetBytes(digest(text)[:16]).String()
 	case slices.Contains(words, name):
 		var b strings.Builder

@@ -10,15 +10,15 @@ import (
 	"snapmri/ismrmrd"
 )
 
-// identified has SECRET wherever a header can give someone away.
+// identified has SECRET, or 424242 in a UID, wherever a header can give someone away.
 const identified = `<?xml version="1.0" encoding="ISO-8859-1"?>
 <n:ismrmrdHeader xmlns:n="http://www.ismrm.org/ISMRMRD" owner="SECRET"><!-- SECRET -->SECRET
 <n:subjectInformation><n:patientName>M` + "\xfc" + `ller SECRET</n:patientName></n:subjectInformation>
-<n:studyInformation><n:studyDate>SECRET</n:studyDate><n:studyInstanceUID>1.2.SECRET</n:studyInstanceUID></n:studyInformation>
+<n:studyInformation><n:studyDate>SECRET</n:studyDate><n:studyInstanceUID>1.2.424242</n:studyInstanceUID></n:studyInformation>
 <n:measurementInformation>
   <n:measurementID>%s</n:measurementID><n:patientPosition by="SECRET">HFS</n:patientPosition><n:protocolName>SECRET</n:protocolName>
   <n:measurementDependency><n:dependencyType>Noise</n:dependencyType><n:measurementID>SECRET_1</n:measurementID></n:measurementDependency>
-  <n:frameOfReferenceUID>1.3.SECRET</n:frameOfReferenceUID>
+  <n:frameOfReferenceUID>1.3.424242</n:frameOfReferenceUID>
 </n:measurementInformation>
 <n:acquisitionSystemInformation><n:systemVendor>A &amp; B<n:serial>SECRET</n:serial></n:systemVendor><n:stationName>SECRET</n:stationName></n:acquisitionSystemInformation>
 <n:encoding><n:reconSpace><n:matrixSize><n:x>320</n:x><n:y>SECRET</n:y></n:matrixSize></n:reconSpace>
@@ -30,7 +30,7 @@ const identified = `<?xml version="1.0" encoding="ISO-8859-1"?>
 func anonymous(t *testing.T, header string, notes ...string) (*Info, *ismrmrd.Header) {
 	info := &Info{Header: header, PatientID: "SECRET", Notes: notes}
 	clean := Anonymize(info)
-	if text := fmt.Sprint(clean); strings.Contains(text, "SECRET") {
+	if text := fmt.Sprint(clean); strings.Contains(text, "SECRET") || strings.Contains(text, "424242") {
 		t.Errorf("a secret stays in %s", text)
 	}
 	if info.Header != header || info.Settings != nil {
@@ -64,5 +64,21 @@ func TestAnonymizeLeaksNothingFromACutHeader(t *testing.T) {
 	header := fmt.Sprintf(identified, "SECRET_2")
 	for n := range len(header) {
 		anonymous(t, header[:n])
+	}
+}
+
+func TestAnonymizeKeepsUnrelatedScansApart(t *testing.T) {
+	for _, placeholder := range []string{"0", "none", "0.0.0"} {
+		_, h := anonymous(t, strings.NewReplacer("1.2.424242", placeholder, "1.3.424242", placeholder).Replace(identified))
+		if uids := h.Study.InstanceUID + h.Measurement.FrameOfReferenceUID; uids != "" {
+			t.Errorf("the placeholder %q became %s", placeholder, uids)
+		}
+	}
+	frame := func(id, patient string) string {
+		_, h := anonymous(t, strings.Replace(fmt.Sprintf(identified, id), "ller", patient, 1))
+		return h.Measurement.FrameOfReferenceUID
+	}
+	if first := frame("7_8_9_1", "a"); first != frame("7_8_9_2", "a") || first == frame("7_8_5_1", "a") || first == frame("7_8_9_1", "b") {
+		t.Error("the frame of reference should follow the exam and the patient, and not the measurement")
 	}
 }
