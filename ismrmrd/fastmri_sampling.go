@@ -98,7 +98,12 @@ func (r *fastMRIReader) sampling(peaks []float64) (measured []bool, band [2]int,
 	}
 	first, end := found[0], found[len(found)-1]+1
 	if r.mask != nil {
-		copy(measured[first:end], r.mask[first:end])
+		// An empty column was not measured, whatever the mask says, unless the centre shows that data
+		// without noise have true zeros.
+		exact := CentreLines(measured) < MinCentreLines
+		for col := first; col < end; col++ {
+			measured[col] = r.mask[col] && (peaks[col] > 0 || exact)
+		}
 	}
 	band, slack := r.stated, max(2, cols/32)
 	switch {

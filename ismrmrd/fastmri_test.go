@@ -48,6 +48,7 @@ func TestBandAndMeasuredColumns(t *testing.T) {
 		"mask set in the padding":      {header: padded, data: between(8, 56), mask: between(0, 64), band: [2]int{8, 56}},
 		"rounding in the padding":      {header: padded, data: between(8, 56), gap: 1e-12, band: [2]int{8, 56}},
 		"uneven gaps, stored mask":     {header: padded, data: uneven, mask: uneven, gap: 1, band: [2]int{8, 56}},
+		"mask set on empty columns":    {header: padded, data: uneven, mask: between(0, 64), band: [2]int{8, 56}},
 		"uneven gaps of minus zero":    {header: padded, data: uneven, gap: complex(float32(math.Copysign(0, -1)), 0), band: [2]int{8, 56}},
 		"padding that is not stated":   {header: whole, data: between(8, 56), band: [2]int{8, 56}},
 		"partial Fourier, stated":      {header: st.Header(space, space, 39, 32), data: between(0, 40), band: [2]int{0, 40}},
@@ -113,4 +114,14 @@ func TestSingleCoilFileAndItsTarget(t *testing.T) {
 	if got, err := f.Target(0); !slices.Equal(got, target) {
 		t.Errorf("target = %v, %v", got, err)
 	}
+}
+
+func TestComplexMask(t *testing.T) {
+	head, path := st.Head(2, 16, 8), filepath.Join(t.TempDir(), "a.h5")
+	file, err := hdf5.Create(path)
+	must(t, err)
+	must(t, file.Write("kspace", head.KSpace, 1, 2, 16, 8))
+	must(t, file.Write("mask", []complex64{1, 0, 1, 1, 1i, 1, 1, 1}))
+	must(t, file.Close())
+	same(t, slice(t, open(t, path), 0), st.Keep(head, func(col int) bool { return col != 1 }))
 }

@@ -255,6 +255,8 @@ func TestAwkwardRefusalsLeaveNoResult(t *testing.T) {
 		wantText(t, message, path, want)
 		wantFiles(t, out, "")
 	}
+	_, message := snapmri(t, exitFailed, "recon", asFastMRI(t, head), "--out", t.TempDir(), "--accel", "8", "--mask", "equispaced")
+	wantText(t, message, "no usable centre", "--center-lines")
 }
 
 // Simultaneous multi-slice that the header does not show: a second slice, shifted by half the field

@@ -109,6 +109,8 @@ func checkModelOut(c *cli.Context, out string, inputs []string) error {
 		return nil
 	case existing.IsDir() || slices.ContainsFunc(inputs, isOut):
 		return usagef("--out %s is a folder or an input; name a new model file", out)
+	case existing.Size() > 0 && !isSafetensors(out):
+		return fmt.Errorf("%s exists and is not a model, so it is never replaced; choose another --out", out)
 	case !c.Bool("overwrite"):
 		return fmt.Errorf("%s exists; add --overwrite to replace it", out)
 	}
@@ -167,6 +169,7 @@ func runTrain(c *cli.Context) error {
 	if err := atomicfile.Write(out, model.Write); err != nil {
 		return err
 	}
+	inform(c, "Wrote %s", out)
 	return os.Remove(checkpoint)
 }
 

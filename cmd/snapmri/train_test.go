@@ -67,6 +67,10 @@ func TestTrainingNeverCostsAGoodModel(t *testing.T) {
 	_, message = snapmri(t, exitFailed, append(args, "--train-steps", "8", "--rate", "1000", "--overwrite")...)
 	wantText(t, message, "diverged")
 	snapmri(t, exitUsage, append(args, "--out", scan, "--overwrite")...)
+	other := filepath.Join(t.TempDir(), "other.h5")
+	snapmri(t, exitDone, "phantom", other, "--size", "16")
+	_, message = snapmri(t, exitFailed, append(args, "--out", other, "--overwrite", "--train-steps", "2")...)
+	wantText(t, message, "not a model")
 	_, message = snapmri(t, exitFailed, append(args, "../../testdata/scan.h5", "--overwrite")...)
 	wantText(t, message, "scan.h5", "undersampled")
 	if now, err := os.ReadFile(out); err != nil || !bytes.Equal(now, good) {
