@@ -22,6 +22,10 @@ func (j *job) reconstruct(ctx context.Context, scan *reader.File, path string) (
 	if err != nil {
 		return nil, err
 	}
+	if lines := ismrmrd.CentreLines(mask); mask != nil && lines < ismrmrd.MinCentreLines {
+		return nil, fmt.Errorf("--accel %g leaves no usable centre: coil maps need %d adjacent lines and the mask keeps %d; raise --center-lines or lower --accel",
+			j.Settings.Accel, ismrmrd.MinCentreLines, lines)
+	}
 	info := j.newInfo(scan)
 	w, err := result.Create(path, info)
 	if err != nil {

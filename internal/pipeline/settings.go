@@ -55,10 +55,5 @@ func (u Undersampling) Mask(scan *ismrmrd.Scan, name string) ([]bool, error) {
 	if scan.Accel > 1 {
 		return nil, fmt.Errorf("it is already undersampled (x%.1f), and --accel needs a fully sampled scan; reconstruct it without --accel", scan.Accel)
 	}
-	mask, err := sense.Mask(u.kind(scan.Acquisition), name, scan.Cols, u.Accel, u.CentreLines)
-	if lines := ismrmrd.CentreLines(mask); err == nil && lines < ismrmrd.MinCentreLines {
-		return nil, fmt.Errorf("at x%g no usable centre is left: coil maps need %d adjacent lines and the mask keeps %d; raise --center-lines or lower --accel",
-			u.Accel, ismrmrd.MinCentreLines, lines)
-	}
-	return mask, err
+	return sense.Mask(u.kind(scan.Acquisition), name, scan.Cols, u.Accel, u.CentreLines)
 }
