@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/urfave/cli/v2"
 
@@ -50,7 +51,11 @@ func runExport(c *cli.Context) (err error) {
 		warn(c, "%s", result.AnonymizeNotice)
 	}
 	collectEarly()
-	return runBatch(c, share, job.run, c.Int("threads"))
+	err = runBatch(c, share, job.run, c.Int("threads"))
+	if err == nil && !job.found.Load() && !c.IsSet("shard") {
+		return errors.New("none of the inputs is a result; make results with snapmri recon, and export those")
+	}
+	return err
 }
 
 type exportJob struct {
@@ -58,6 +63,8 @@ type exportJob struct {
 	formats   []string
 	anonymize bool
 	options   export.Options
+	// found is set once an input turns out to be a result.
+	found atomic.Bool
 }
 
 func (j *exportJob) outputs(in batch.Input) (paths []string) {
@@ -75,6 +82,7 @@ func (j *exportJob) run(ctx context.Context, task *batch.Task) (outcome batch.Ou
 	if err != nil {
 		return outcome, err
 	}
+	j.found.Store(true)
 	if j.anonymize {
 		r = anonymous{r, result.Anonymize(r.Info())}
 	}

@@ -96,6 +96,12 @@ func TestExportGoesOnAfterADamagedResult(t *testing.T) {
 	snapmri(t, exitUsage, "export", good, "--out", out, "--anonymize", "--like", filepath.Join(out, "good.dicom/image/00001.dcm"))
 }
 
+func TestExportOfAFolderWithoutResultsFails(t *testing.T) {
+	withScans(t, "in/a.h5")
+	_, message := snapmri(t, exitFailed, "export", "in", "--out", "out")
+	wantText(t, message, "none of the inputs is a result", "snapmri recon")
+}
+
 // BenchmarkExportFortySlices times the command on 40 slices of 320 x 320, from file to synced files.
 func BenchmarkExportFortySlices(b *testing.B) {
 	dir := b.TempDir()
