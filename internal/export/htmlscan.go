@@ -95,7 +95,7 @@ func viewerFacts(v *volume, draws int) string {
 	flags, accel := v.summary()
 	facts := []string{
 		v.info.Acquisition, scanner,
-		fmt.Sprintf("%d × %d", v.frames[0].width, v.frames[0].height), fmt.Sprintf("acceleration ×%.1f", accel),
+		fmt.Sprintf("%d × %d", v.frames[0].width, v.frames[0].height), fmt.Sprintf("true acceleration ×%.1f", accel),
 	}
 	if draws < v.info.Draws {
 		facts = append(facts, fmt.Sprintf("%d of %d draws shown", draws, v.info.Draws))

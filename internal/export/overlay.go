@@ -15,7 +15,7 @@ const (
 	overlayMinWidth = 400
 	overlayMargin   = 20
 	overlayHeader   = 40
-	overlayFooter   = 98
+	overlayFooter   = 106
 )
 
 // overlay is a Secondary Capture of the map over the image, with its scale and warnings burnt in.
@@ -24,7 +24,7 @@ func (w *dicomWriter) overlay(f *frame, grey, uncertainty picture.Plane) dataset
 	width := max(size.X+2*overlayMargin, overlayMinWidth)
 	at := image.Rectangle{Max: size}.Add(image.Pt((width-size.X)/2, overlayHeader+overlayMargin))
 	bottom := at.Max.Y + overlayMargin
-	bar := image.Rect(width/2-150, bottom+20, width/2+150, bottom+32)
+	bar := image.Rect(width/2-150, bottom+28, width/2+150, bottom+40)
 
 	c := picture.NewCanvas(width, bottom+overlayFooter)
 	centred := func(y int, size float64, ink picture.Ink, text string) {
@@ -36,8 +36,8 @@ func (w *dicomWriter) overlay(f *frame, grey, uncertainty picture.Plane) dataset
 	}
 	c.Letters(at.Inset(-overlayMargin), f.view.Letters())
 	c.Scale(bar)
-	centred(bottom+70, 14, picture.Bright, caution)
-	centred(bottom+88, 12, picture.Dim, research)
+	centred(bottom+78, 14, picture.Bright, caution)
+	centred(bottom+96, 12, picture.Dim, research)
 
 	rgb := make([]byte, 3*len(c.Pix))
 	for i, index := range c.Pix {

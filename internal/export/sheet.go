@@ -22,6 +22,7 @@ const (
 	sheetFooter   = 54
 	sheetCaption  = 22
 	sheetGap      = 24
+	sheetSeam     = 6 // between an image and its map
 	sheetMinWidth = 680
 	sheetScale    = 250
 )
@@ -32,7 +33,7 @@ func writeSheet(path string, v *volume) error {
 	cell := image.Pt(2*256, 0)
 	for _, f := range v.frames {
 		size := f.size()
-		cell = image.Pt(max(cell.X, 2*size.X), max(cell.Y, size.Y))
+		cell = image.Pt(max(cell.X, 2*size.X+sheetSeam), max(cell.Y, size.Y))
 	}
 	count := min(len(v.frames), sheetImages, max(1, sheetPixels/(cell.X*cell.Y)))
 	pitch := cell.Add(image.Pt(sheetGap, sheetCaption+sheetGap))
@@ -55,7 +56,7 @@ func writeSheet(path string, v *volume) error {
 
 func drawSheetText(c *picture.Canvas, v *volume, shown int) {
 	flags, accel := v.summary()
-	facts := append([]string{fmt.Sprintf("Acceleration ×%.1f", accel)}, v.remarks(v.frames[0])...)
+	facts := append([]string{fmt.Sprintf("True acceleration ×%.1f", accel)}, v.remarks(v.frames[0])...)
 	title := "Image and uncertainty"
 	if shown < len(v.frames) {
 		title += fmt.Sprintf(", %d of %d", shown, len(v.frames))
@@ -77,8 +78,8 @@ func drawCell(c *picture.Canvas, cell image.Rectangle, v *volume, f *frame) erro
 		return err
 	}
 	levels, size := f.series.levels, f.size()
-	right := image.Rectangle{Max: size}.Add(image.Pt(cell.Min.X+cell.Dx()/2, cell.Min.Y))
-	left := right.Sub(image.Pt(size.X, 0))
+	right := image.Rectangle{Max: size}.Add(image.Pt(cell.Min.X+(cell.Dx()+sheetSeam)/2, cell.Min.Y))
+	left := right.Sub(image.Pt(size.X+sheetSeam, 0))
 	c.Grey(left, grey, levels.White)
 	c.Colour(right, uncertainty, levels.Top())
 	c.Letters(left, f.view.Letters())

@@ -66,6 +66,11 @@ func (s *Summary) Partial() string {
 		len(s.Missing), len(s.Missing)+len(s.Scored)+len(s.Failed))
 }
 
+const legend = `
+anatomy: PSNR inside it. pixel, region: squared error expected over found, ideally 1. cover: of the 90% interval.
+rank: correlation of map and error. misfit: in σ. gain: dB over one draw.
+`
+
 // WriteTable prints the means over all files.
 func (s *Summary) WriteTable(out io.Writer) error {
 	shown := slices.DeleteFunc(slices.Concat(qualityColumns, trustColumns), func(c column) bool { return c.short == "" })
@@ -89,6 +94,7 @@ func (s *Summary) WriteTable(out io.Writer) error {
 		_, _ = fmt.Fprintln(w)
 	}
 	_ = w.Flush()
+	b.WriteString(legend)
 	if len(s.Seen) > 0 {
 		fmt.Fprintf(&b, "\nThe model was trained or calibrated on %s.\n", batch.Printable(strings.Join(s.Seen, ", ")))
 	}
