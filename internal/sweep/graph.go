@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"image/color"
 	"math"
+	"slices"
 	"strconv"
 
 	"gonum.org/v1/plot"
@@ -34,10 +35,12 @@ func (s *series) add(x float64, e *estimate) {
 type graph struct {
 	*plot.Plot
 	legend plot.Legend
+	// values holds the heights of the lines, without their error bars.
+	values []float64
 }
 
 func newGraph(x, y string) *graph {
-	g := &graph{plot.New(), plot.NewLegend()}
+	g := &graph{Plot: plot.New(), legend: plot.NewLegend()}
 	g.X.Label.Text, g.Y.Label.Text, g.X.Label.Padding, g.Y.Label.Padding = x, y, 4, 6
 	for _, style := range []*text.Style{&g.X.Label.TextStyle, &g.Y.Label.TextStyle, &g.X.Tick.Label, &g.Y.Tick.Label, &g.legend.TextStyle} {
 		style.Font = font.Font{Typeface: "Liberation", Variant: "Sans", Size: 10}
@@ -103,24 +106,41 @@ func (g *graph) draw(name string, k int, s series) {
 	points := &plotter.Scatter{XYs: s.XYs, GlyphStyle: draw.GlyphStyle{Color: ink(k), Radius: 2.8, Shape: shape}}
 	g.Add(&plotter.YErrorBars{XYs: s.XYs, YErrors: s.YErrors, LineStyle: draw.LineStyle{Color: ink(k), Width: 0.6}, CapWidth: 4}, line, points)
 	g.legend.Add(name, line, points)
+	g.include(s.XYs)
 }
 
+// guide draws a dashed line. That of one point is level, across the whole plot.
 func (g *graph) guide(name string, c color.Color, points plotter.XYs) {
 	if len(points) == 0 {
 		return
 	}
+	if len(points) == 1 {
+		points = plotter.XYs{{X: g.X.Min, Y: points[0].Y}, {X: g.X.Max, Y: points[0].Y}}
+	}
 	line := &plotter.Line{XYs: points, LineStyle: draw.LineStyle{Color: c, Width: 1, Dashes: []vg.Length{4, 3}}}
 	g.Add(line)
 	g.legend.Add(name, line)
+	g.include(points)
 }
 
-// level is a guide across the whole plot.
-func (g *graph) level(name string, c color.Color, y float64) {
-	g.guide(name, c, plotter.XYs{{X: g.X.Min, Y: y}, {X: g.X.Max, Y: y}})
+func (g *graph) include(points plotter.XYs) {
+	for _, p := range points {
+		g.values = append(g.values, p.Y)
+	}
+}
+
+// frame lets long error bars, as of two or three files, run off the plot rather than flatten its lines.
+func (g *graph) frame() {
+	if len(g.values) > 0 {
+		low, high := slices.Min(g.values), slices.Max(g.values)
+		room := max(high-low, math.Abs(high)/3) / 2
+		g.Y.Min, g.Y.Max = max(g.Y.Min, low-room), min(g.Y.Max, high+room)
+	}
 }
 
 func (g *graph) svg() []byte {
 	const width, height, legend = 410, 250, 110 // points
+	g.frame()
 	svg := vgsvg.New(width, height)
 	page := draw.New(svg)
 	page.SetColor(color.White)

@@ -68,13 +68,17 @@ func (s *Summary) quality(p protocol, figure, label string) *graph {
 	for _, m := range []method{product, {name: regressor}, {average, product.draws}, {name: tikhonov}, {name: zeroFilled}} {
 		curves = append(curves, curve{m.String(), m, figure})
 	}
-	return s.byAccel(p, label, curves)
+	g := s.byAccel(p, label, curves)
+	if figure == metrics.SSIM {
+		g.Y.Max = min(g.Y.Max, 1)
+	}
+	return g
 }
 
 func (s *Summary) ratios(p protocol) *graph {
 	product := s.Settings.product()
 	g := s.byAccel(p, "Squared error, expected / found", []curve{{"per pixel", product, metrics.PixelRatio}, {"per region", product, metrics.RegionRatio}})
-	g.level("calibrated", grey, 1)
+	g.guide("calibrated", grey, plotter.XYs{{Y: 1}})
 	g.Y.Min, g.Y.Max = 0, 1.1*g.Y.Max
 	return g
 }
@@ -108,7 +112,7 @@ func (s *Summary) averages(t trial, figure string) (line series) {
 func (s *Summary) psnrByDraws(p protocol) *graph {
 	return s.byDraws(p, metrics.PSNR, "PSNR (dB)", func(g *graph, t trial, c color.Color) {
 		if e := s.Overall.find(cell{t, s.Settings.product()}, metrics.PSNR); e != nil {
-			g.level(fmt.Sprintf("snapmri at ×%g", t.accel), c, e.value())
+			g.guide(fmt.Sprintf("snapmri at ×%g", t.accel), c, plotter.XYs{{Y: e.value()}})
 		}
 	})
 }

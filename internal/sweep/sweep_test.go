@@ -24,6 +24,20 @@ func TestConfidenceIntervals(t *testing.T) {
 	}
 }
 
+func TestWideIntervalsDoNotFlattenAPlot(t *testing.T) {
+	e := &estimate{geometric: true}
+	e.add(0.25)
+	e.add(1.5)
+	var line series
+	line.add(4, e)
+	g := newGraph("", "")
+	g.logAxis([]float64{4}, "")
+	g.draw("", 0, line)
+	if g.svg(); g.Y.Min >= e.value() || g.Y.Max <= e.value() || g.Y.Max > 2*e.value() {
+		t.Errorf("a mean of %v is shown from %v to %v", e.value(), g.Y.Min, g.Y.Max)
+	}
+}
+
 func TestResynthesisKeepsTheImageAndThenTheNoiseHasItsSNR(t *testing.T) {
 	full := phantom.Options{Height: 64, Width: 64, Slices: 1, Coils: 6, Oversampling: 2, Noise: 0.001}.Slice(0)
 	clean, err := resynthesise(full)
