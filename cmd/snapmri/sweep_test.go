@@ -123,6 +123,16 @@ func TestSweepScoresExactlyWhatReconWrites(t *testing.T) {
 	}
 }
 
+func TestSweepSettingsDoNotAffectEachOther(t *testing.T) {
+	withScans(t, "a.h5")
+	sweepWith(t, exitDone, "a.h5 --out both --mask equispaced,random")
+	sweepWith(t, exitDone, "a.h5 --out one --mask random")
+	both, one := sweepRows(t, "both"), sweepRows(t, "one")
+	if last := both[len(one):]; !slices.EqualFunc(last, one, maps.Equal) {
+		t.Errorf("after another mask the first row is %v, and alone %v", last[0], one[0])
+	}
+}
+
 func TestSweepByDefault(t *testing.T) {
 	t.Chdir(t.TempDir())
 	snapmri(t, exitDone, "phantom", "a.h5", "--size", "48", "--width", "160", "--slices", "1")
@@ -231,7 +241,7 @@ func TestSweepScoresTheSettingsThatSuitAFile(t *testing.T) {
 	snapmri(t, exitDone, "phantom", "in/wide.h5", "--size", "32", "--width", "160", "--slices", "1")
 	for range 2 { // A rerun says the same.
 		table, message := sweepWith(t, exitFailed, "in --out out --accel 4,8,200")
-		wantText(t, message, "small.h5: not scored at x8: image 0: no usable centre", "wide.h5: not scored at x200", "other settings are scored")
+		wantText(t, message, "small.h5: scored in some settings, but not at x8: the mask keeps 3", "but not at x200", "--center-lines")
 		wantText(t, table, "x4: mean of 2 files", "x8: mean of 1 file")
 		wantText(t, readText(t, "out/report.html"), "<code>small.h5</code>: at x8", "(1 of 2 files)", "(0 of 2 files)")
 		var scored []string

@@ -81,7 +81,7 @@ func (p *pass) measure(ctx context.Context, task *batch.Task, scan *sweep.Scan, 
 		undersampling.Accel = accel
 		mask, err := scan.Mask(undersampling)
 		if err != nil {
-			return err
+			return fmt.Errorf("at x%g: %w", accel, err)
 		}
 		problem, err := recon.Prepare(full.Undersample(mask), p.Settings.Sigma)
 		if err != nil {

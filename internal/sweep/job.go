@@ -84,7 +84,12 @@ func (j *Job) run(ctx context.Context, task *batch.Task, claim *atomicfile.Pendi
 	if err != nil {
 		return outcome, err
 	}
-	v.enter(r)
+	r.Flagged, r.Refused = v.flagged, v.refused
+	for _, total := range v.totals {
+		for _, s := range total.scores {
+			r.Figures = append(r.Figures, s.Values())
+		}
+	}
 	return j.outcome(batch.Done, task, r, scan.Notes), cmp.Or(j.store(task.Input, claim, r, &v.example), r.complete())
 }
 

@@ -48,14 +48,14 @@ type record struct {
 	Refused []string `json:"refused,omitempty"`
 }
 
-var errIncomplete = errors.New("the other settings are scored")
+var errIncomplete = errors.New("scored in some settings")
 
 // complete fails if a trial was refused.
 func (r *record) complete() error {
 	if len(r.Refused) == 0 {
 		return nil
 	}
-	return fmt.Errorf("not scored %s; %w", strings.Join(r.Refused, "; nor "), errIncomplete)
+	return fmt.Errorf("%w, but not %s", errIncomplete, strings.Join(r.Refused, "; nor "))
 }
 
 // skip says why an input has no scores, so that another shard's report can list it.

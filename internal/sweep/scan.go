@@ -7,15 +7,13 @@ import (
 	"math"
 	"path/filepath"
 	"slices"
+	"sync"
 
-	"snapmri/device"
 	"snapmri/internal/batch"
-	"snapmri/internal/fft"
 	"snapmri/internal/metrics"
 	"snapmri/internal/pipeline"
 	"snapmri/internal/reader"
 	"snapmri/ismrmrd"
-	"snapmri/recon"
 )
 
 // Scan is an open, fully sampled scan.
@@ -63,7 +61,7 @@ func undersampled(accel float64) error {
 // checkTarget accepts the stored target unless it is another image than the k-space's, as in other units.
 func (s *Scan) checkTarget(ctx context.Context) error {
 	middle := len(s.Images) / 2
-	_, own, err := s.Read(ctx, middle)
+	own, err := s.reference(ctx, middle)
 	if err != nil {
 		return err
 	}
@@ -79,9 +77,21 @@ func (s *Scan) checkTarget(ctx context.Context) error {
 	return err
 }
 
+// spare holds slices that are no longer needed, for their memory.
+var spare = sync.Pool{New: func() any { return new(ismrmrd.Slice) }}
+
+// undersample is full.Undersample in spare memory.
+func undersample(full *ismrmrd.Slice, mask []bool) *ismrmrd.Slice {
+	s := *full
+	s.Measured = slices.Clone(full.Measured)
+	s.KSpace = append(spare.Get().(*ismrmrd.Slice).KSpace[:0], full.KSpace...)
+	s.Keep(mask)
+	return &s
+}
+
 // Read returns the k-space of image i and its reference, Height x Width.
 func (s *Scan) Read(ctx context.Context, i int) (full *ismrmrd.Slice, reference []float32, err error) {
-	if full, err = s.Slice(ctx, i); err != nil {
+	if full, err = s.SliceInto(ctx, spare.Get().(*ismrmrd.Slice).KSpace, i); err != nil {
 		return nil, nil, err
 	}
 	if full.Accel() > 1 && slices.Contains(full.Measured, true) {
@@ -92,6 +102,18 @@ func (s *Scan) Read(ctx context.Context, i int) (full *ismrmrd.Slice, reference 
 	}
 	reference, err = s.target(ctx, i)
 	return full, reference, err
+}
+
+// reference is Read without the k-space.
+func (s *Scan) reference(ctx context.Context, i int) ([]float32, error) {
+	if s.stored {
+		return s.target(ctx, i)
+	}
+	full, reference, err := s.Read(ctx, i)
+	if err == nil {
+		spare.Put(full)
+	}
+	return reference, err
 }
 
 func (s *Scan) target(ctx context.Context, i int) ([]float32, error) {
@@ -105,12 +127,7 @@ func (s *Scan) target(ctx context.Context, i int) ([]float32, error) {
 // peak returns the largest value that fastMRI scores in the reference.
 func (s *Scan) peak(ctx context.Context) (peak float64, err error) {
 	for i := range s.Images {
-		var reference []float32
-		if s.stored {
-			reference, err = s.target(ctx, i)
-		} else {
-			_, reference, err = s.Read(ctx, i)
-		}
+		reference, err := s.reference(ctx, i)
 		if err != nil {
 			return 0, err
 		}
@@ -120,48 +137,10 @@ func (s *Scan) peak(ctx context.Context) (peak float64, err error) {
 }
 
 // Mask returns the columns that recon keeps of this scan.
-func (s *Scan) Mask(u pipeline.Undersampling) ([]bool, error) { return u.Mask(&s.Scan, s.name) }
-
-func abs2(v complex64) float64 {
-	re, im := float64(real(v)), float64(imag(v))
-	return re*re + im*im
-}
-
-// resynthesise returns the k-space F S x of the coil-combined image x of a fully sampled slice, in
-// virtual coils, in units in which tissue is near 1, and without readout oversampling.
-func resynthesise(full *ismrmrd.Slice) (*ismrmrd.Slice, error) {
-	p, err := recon.Prepare(full, 0)
-	if err != nil {
-		return nil, err
+func (s *Scan) Mask(u pipeline.Undersampling) ([]bool, error) {
+	mask, err := u.Mask(&s.Scan, s.name)
+	if lines := ismrmrd.CentreLines(mask); err == nil && lines < ismrmrd.MinCentreLines {
+		return nil, fmt.Errorf("the mask keeps %d centre lines, and coil maps need %d; raise --center-lines or lower --accel", lines, ismrmrd.MinCentreLines)
 	}
-	a, x := p.Scan.Acquisition, p.Truth(full)
-	s := &ismrmrd.Slice{Coils: a.Coils, Rows: a.Rows, Cols: a.Cols, Height: full.Height, Width: full.Width,
-		Measured: full.Measured, Band: full.Band, KSpace: make([]complex64, a.Coils*a.Rows*a.Cols)}
-	for i := range a.Rows * device.Sets * a.Coils {
-		row, set, coil := i/a.Coils/device.Sets, i/a.Coils%device.Sets, i%a.Coils
-		if set == 0 || a.Wrapped[row] {
-			for col, sensitivity := range a.Maps[i*a.Cols:][:a.Cols] {
-				s.KSpace[(coil*a.Rows+row)*a.Cols+col] += sensitivity * x[(row*a.Cols+col)*device.Sets+set]
-			}
-		}
-	}
-	fft.Image(s.KSpace, s.Rows, s.Cols, fft.Forward)
-	return s.Undersample(full.Measured), nil // The padding stays empty.
-}
-
-// addNoise adds white noise n to the measured samples y, so that 20 log₁₀(|y| / |n|) is about snr.
-func addNoise(s *ismrmrd.Slice, snr float64, key uint64, image int) {
-	var energy, count float64
-	for i, v := range s.KSpace {
-		if s.Measured[i%s.Cols] {
-			energy, count = energy+abs2(v), count+2
-		}
-	}
-	sigma := float32(math.Sqrt(energy/count) * math.Pow(10, -snr/20))
-	for i := range s.KSpace {
-		if s.Measured[i%s.Cols] {
-			re, im := device.Normals(key, uint32(image), uint32(i))
-			s.KSpace[i] += complex(sigma*re, sigma*im)
-		}
-	}
+	return mask, err
 }

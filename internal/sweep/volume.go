@@ -1,7 +1,6 @@
 package sweep
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,9 +20,10 @@ type volume struct {
 	*Job
 	task *batch.Task
 	scan *Scan
-	// masks has one entry for each trial, which is nil where the pattern does not fit the scan.
-	masks [][]bool
-	peak  float64
+	// masks has one entry for each trial. It is nil where the trial does not suit the scan, and refused says why.
+	masks   [][]bool
+	refused []string
+	peak    float64
 	// example shows the middle image.
 	example example
 
@@ -41,19 +41,23 @@ type marks struct {
 	// scores has one entry for each method.
 	scores  []metrics.Scores
 	flagged bool
-	// refusal says why the trial does not suit the scan, which then has no scores for it.
-	refusal error
 }
 
 // score scores every image under every trial that suits the scan. Each is read once.
 func (v *volume) score(ctx context.Context) (err error) {
 	for _, t := range v.trials() {
 		mask, err := v.scan.Mask(pipeline.Undersampling{Accel: t.accel, Kind: t.mask, CentreLines: v.CentreLines})
-		total := marks{refusal: err}
+		if err != nil {
+			v.refused = append(v.refused, fmt.Sprintf("at %v: %v", t, err))
+		}
+		var total marks
 		for range v.methods() {
 			total.scores = append(total.scores, metrics.Scores{})
 		}
 		v.masks, v.totals = append(v.masks, mask), append(v.totals, total)
+	}
+	if len(v.refused) == len(v.masks) {
+		return errors.New(v.refused[0])
 	}
 	if v.peak, err = v.scan.peak(ctx); err != nil {
 		return err
@@ -62,11 +66,7 @@ func (v *volume) score(ctx context.Context) (err error) {
 		return errors.New("its image is all zeros, so there is nothing to score; leave it out")
 	}
 	v.early = map[int][]marks{}
-	err = v.Engine.EachImage(ctx, v.task, len(v.scan.Images), v.scoreImage)
-	if err == nil && !slices.ContainsFunc(v.totals, func(m marks) bool { return m.refusal == nil }) {
-		return fmt.Errorf("at %v: %w", v.trials()[0], v.totals[0].refusal)
-	}
-	return err
+	return v.Engine.EachImage(ctx, v.task, len(v.scan.Images), v.scoreImage)
 }
 
 // noiseUse keeps the added noise apart from the draws, whose use of the seed is 0.
@@ -77,6 +77,7 @@ func (v *volume) scoreImage(ctx context.Context, i int) error {
 	if err != nil {
 		return err
 	}
+	defer spare.Put(full)
 	peak := v.peak
 	if len(v.SNRs) > 0 {
 		if full, err = resynthesise(full); err != nil {
@@ -91,17 +92,17 @@ func (v *volume) scoreImage(ctx context.Context, i int) error {
 		if v.masks[k] == nil {
 			continue
 		}
-		data := full.Undersample(v.masks[k])
+		data := undersample(full, v.masks[k])
 		if t.noisy {
 			addNoise(data, t.snr, device.Key(v.Seed, noiseUse, 0), i)
 		}
 		start := time.Now()
 		problem, err := recon.Prepare(data, v.Sigma)
-		if err != nil {
-			all[k].refusal = fmt.Errorf("image %d: %w", i, err)
-			continue
+		spare.Put(data)
+		var a *attempt
+		if err == nil {
+			a, err = v.reconstruct(ctx, problem, time.Since(start), i, reference)
 		}
-		a, err := v.reconstruct(ctx, problem, time.Since(start), i, reference)
 		if err != nil {
 			return fmt.Errorf("image %d at %v: %w", i, t, err)
 		}
@@ -120,7 +121,6 @@ func (v *volume) join(i int, all []marks) {
 	for v.early[i] = all; v.early[v.joined] != nil; v.joined++ {
 		next := v.early[v.joined]
 		for k, m := range next {
-			v.totals[k].refusal = cmp.Or(v.totals[k].refusal, m.refusal)
 			for method, s := range m.scores {
 				v.totals[k].scores[method].Add(s)
 			}
@@ -129,20 +129,5 @@ func (v *volume) join(i int, all []marks) {
 			v.flagged = append(v.flagged, v.joined)
 		}
 		delete(v.early, v.joined)
-	}
-}
-
-// enter puts the totals in the scan's record.
-func (v *volume) enter(r *record) {
-	r.Flagged = v.flagged
-	for k, t := range v.trials() {
-		total := v.totals[k]
-		if total.refusal != nil {
-			r.Refused = append(r.Refused, fmt.Sprintf("at %v: %v", t, total.refusal))
-			clear(total.scores)
-		}
-		for _, s := range total.scores {
-			r.Figures = append(r.Figures, s.Values())
-		}
 	}
 }
