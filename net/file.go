@@ -113,7 +113,7 @@ func (m *Model) Write(w io.Writer) error {
 func (d Description) check() error {
 	a := d.Architecture
 	outside := func(width int) bool { return width < 1 || width > 512 }
-	if a.Stages < 1 || a.Stages > 64 || len(a.Widths) < 1 || len(a.Widths) > 6 || len(a.HeadWidths) != len(a.Widths) ||
+	if a.Stages < 1 || a.Stages > 64 || len(a.Widths) < 2 || len(a.Widths) > 6 || len(a.HeadWidths) != len(a.Widths)-1 ||
 		slices.ContainsFunc(slices.Concat(a.Widths, a.HeadWidths, []int{a.Hints}), outside) {
 		return errors.New("its architecture is out of range")
 	}

@@ -25,10 +25,10 @@ func TestFormat1Opens(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := Description{
-		Architecture: Architecture{Stages: 2, Widths: []int{4, 8}, HeadWidths: []int{4, 4}, Hints: 7},
+		Architecture: Architecture{Stages: 2, Widths: []int{4, 8}, HeadWidths: []int{4}, Hints: 7},
 		Steps:        12, Calibration: []Calibration{{4, 1.25}, {8, 1.5}}, Seen: []string{"0123456789abcdef"},
 	}
-	if !reflect.DeepEqual(m.Description, want) || m.Hash() != "746508a67aca691eada9a7512d886fbf6157bc741599e36ac610fc8dc1732fc9" {
+	if !reflect.DeepEqual(m.Description, want) || m.Hash() != "911523045a39ad7ca905cef32b37dccf2e6be49dcc95fab68d9e119136687b30" {
 		t.Errorf("got %+v with the hash %s", m.Description, m.Hash())
 	}
 	for accel, want := range map[float64]float64{2: 1.25, 4: 1.25, math.Sqrt(32): 1.375, 8: 1.5, 12: 1.5} {

@@ -23,8 +23,9 @@ const (
 type Architecture struct {
 	// Stages is the number of U-Nets in the encoder. A solve stands between each two.
 	Stages int `json:"stages"`
-	// Widths and HeadWidths are the channels at each level of a U-Net, from full resolution down.
-	Widths     []int `json:"widths"`
+	// Widths holds the channels at each level of those U-Nets, from full resolution down.
+	Widths []int `json:"widths"`
+	// HeadWidths does the same for the head, which starts at half resolution and so has one level fewer.
 	HeadWidths []int `json:"head_widths"`
 	// Hints is the number of planes that describe the scan.
 	Hints int `json:"hints"`
@@ -80,13 +81,18 @@ func (n Network) Encode(m, width, hints *graph.Node, pull func(*graph.Node) *gra
 func (n Network) Head(e *graph.Node, known []*graph.Node, r, t *graph.Node, features []*graph.Node) *graph.Node {
 	times := graph.Join(graph.Affine(2, r, -1), graph.Affine(2, t, -1), graph.Mix(2, t, -2, r), graph.Mix(4, r, -4, graph.Square(r)))
 	u := unet{Network: n, name: Head, widths: n.HeadWidths, clock: graph.ReLU(n.conv(Head+".clock", device.Point, times, 64, 1))}
-	levels := make([]*graph.Node, len(features))
-	for l, f := range features {
-		levels[l] = n.conv(fmt.Sprintf("%s.features.%d", Head, l), device.Point, f, n.HeadWidths[l], 0.1)
+	levels := make([]*graph.Node, len(n.HeadWidths))
+	for l, width := range n.HeadWidths {
+		levels[l] = n.conv(fmt.Sprintf("%s.features.%d", Head, l), device.Point, features[l+1], width, 0.1)
 	}
-	// Adding the draw last leaves everything before it to be hoisted.
-	levels[0] = graph.Add(levels[0], n.conv(Head+".known", device.Same, graph.Join(known...), n.HeadWidths[0], 0.3))
-	levels[0] = graph.Add(levels[0], n.conv(Head+".in", device.Same, e, n.HeadWidths[0], 1))
+	// Each 2 x 2 block of pixels becomes one pixel of the first level. Adding the draw last leaves
+	// everything before it to be hoisted.
+	fold := func(name string, x *graph.Node, gain float64) {
+		levels[0] = graph.Add(levels[0], n.conv(Head+"."+name, device.Down, x, n.HeadWidths[0], gain))
+	}
+	fold("fine", features[0], 0.1)
+	fold("known", graph.Join(known...), 0.3)
+	fold("in", e, 1)
 	u.apply(levels)
-	return u.gate("out", n.conv(Head+".out", device.Point, levels[0], e.C, 0))
+	return u.gate("out", n.Weights.Conv(Head+".out", device.Up, levels[0], e.Shape, 0))
 }

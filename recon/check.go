@@ -28,7 +28,7 @@ func Check(dev, reference device.Device) error {
 		return err
 	}
 	a := DefaultArchitecture()
-	a.Stages, a.Widths, a.HeadWidths = 2, a.Widths[:2], a.HeadWidths[:2]
+	a.Stages, a.Widths, a.HeadWidths = 2, a.Widths[:2], a.HeadWidths[:1]
 	model := net.New(a, 0)
 	for i := range model.Values {
 		model.Values[i] += 0.02 * float32(math.Sin(float64(i))) // a new network's last layers are zero

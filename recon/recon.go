@@ -89,5 +89,5 @@ func (r *Reconstructor) Run(p *Problem, o Options) (*Result, error) {
 
 // DefaultArchitecture returns the size of the built-in network.
 func DefaultArchitecture() net.Architecture {
-	return net.Architecture{Stages: 10, Widths: []int{16, 32, 64, 64}, HeadWidths: []int{16, 32, 32, 32}, Hints: sense.HintChannels}
+	return net.Architecture{Stages: 10, Widths: []int{16, 32, 64, 64}, HeadWidths: []int{32, 32, 32}, Hints: sense.HintChannels}
 }

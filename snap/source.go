@@ -25,7 +25,7 @@ const Tau = 0.05
 const Probes = 4
 
 // sourceTolerance ends a solve early only when its smallest eigenvalues that matter are resolved.
-const sourceTolerance = 2e-3
+const sourceTolerance = 5e-3
 
 // The uses of a source's key.
 const (

@@ -26,7 +26,7 @@ func disc(patient string) Item {
 }
 
 func tinyModel() *net.Model {
-	return net.New(net.Architecture{Stages: 2, Widths: []int{16, 16}, HeadWidths: []int{16, 16}, Hints: sense.HintChannels}, 1)
+	return net.New(net.Architecture{Stages: 2, Widths: []int{16, 16}, HeadWidths: []int{16}, Hints: sense.HintChannels}, 1)
 }
 
 func TestGPULearnsAsTheCPUDoes(t *testing.T) {

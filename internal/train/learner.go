@@ -22,6 +22,7 @@ type lesson struct {
 	arena  graph.Arena
 	op     *sense.Operator
 	source *snap.Source
+	flow   *snap.Flow // kept only while the encoder is frozen
 	truth  *graph.Node
 	uses   int
 }
@@ -84,7 +85,13 @@ func times(random *rand.Rand, d *graph.Node) (r, t *graph.Node) {
 
 // learn takes one step. Encoder and head learn together, but the head's loss does not reach the encoder.
 func (l *learner) learn(b *lesson, random *rand.Rand, rate float64) {
-	flow, d := snap.NewFlow(b.source, l.network), b.deviations()
+	flow, d := b.flow, b.deviations()
+	if flow == nil {
+		if flow = snap.NewFlow(b.source, l.network); l.frozen == net.Encoder {
+			flow.Keep(&b.arena)
+			b.flow = flow
+		}
+	}
 	r, t := times(random, d)
 	encoder := graph.Mix(0.5, flow.EncoderLoss(b.truth, b.op.Reach), 0.5, flow.MagnitudeLoss(b.truth, b.op.Reach))
 	head := flow.HeadLoss(b.truth, d, r, t)

@@ -97,7 +97,7 @@ def stage(layers: Layers, x: Tensor, z: Tensor, fixed: Tensor, features: list[Te
 def head(layers: Layers, gates: dict[str, Tensor], levels: list[Tensor], e: Tensor) -> Tensor:
     """The part of the head that sees the draw."""
     top = unet(layers, gates, [conv(layers["in"], e) + levels[0], *levels[1:]])[0]
-    return (conv(layers["out"], top) * gates["out"]).float()
+    return (up(layers["out"], top, e) * gates["out"]).float()
 
 
 class Network:
@@ -119,7 +119,9 @@ class Network:
         return z, log_scale, features
 
     def head_levels(self, features: list[Tensor], count: int) -> list[Tensor]:
-        return [tile(conv(self.head[f"features.{i}"], f.detach()), count) for i, f in enumerate(features)]
+        levels = [conv(self.head[f"features.{i}"], f.detach()) for i, f in enumerate(features[1:])]
+        levels[0] = levels[0] + conv(self.head["fine"], features[0].detach())
+        return [tile(level, count) for level in levels]
 
     def head_at(self, levels: list[Tensor], known: Tensor, r: Tensor, t: Tensor) -> Callable[[Tensor], Tensor]:
         """Does the head's work that all draws share, and returns the rest."""

@@ -10,7 +10,7 @@ from sense import Operator, Pull, blur, join
 
 TAU = 0.05
 PROBES = 4
-STEPS, TOLERANCE = 20, 2e-3
+STEPS, TOLERANCE = 20, 5e-3
 FLOOR = 1e-5  # under a squared magnitude, in training
 
 
