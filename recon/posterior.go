@@ -88,12 +88,18 @@ func (p *Posterior) newMeter(withFloor bool) snap.Meter {
 func (p *Posterior) read(magnitudes ...*graph.Node) [][]float32 {
 	images := graph.Read(p.arena.Device, magnitudes...)
 	for i := range images {
-		images[i] = crop(p.problem, images[i])
-		for j, v := range images[i] {
-			images[i][j] = float32(float64(v) * p.problem.coils.Scale)
-		}
+		images[i] = p.toResult(images[i])
 	}
 	return images
+}
+
+// toResult crops and scales magnitudes in place.
+func (p *Posterior) toResult(magnitudes []float32) []float32 {
+	magnitudes, scale := crop(p.problem, magnitudes), p.problem.coils.Scale
+	for i, v := range magnitudes {
+		magnitudes[i] = float32(float64(v) * scale)
+	}
+	return magnitudes
 }
 
 // Regressor returns the magnitude of the encoder's mean: the image without any draw.
@@ -114,14 +120,33 @@ func (p *Posterior) draw(d *graph.Node, steps int) *graph.Node {
 	return p.flow.Draw(d, steps)
 }
 
-// DrawMisfit returns the root-mean-square residual of a draw on the measured lines, over σ.
-func (p *Posterior) DrawMisfit(steps int) float64 {
-	x := p.draw(graph.Const(p.source.Probes.View(0, p.mean.Shape)), steps)
-	return float64(graph.Read(p.arena.Device, graph.Div(p.op.Residual(x), p.op.Sigma()))[0][0])
-}
-
 // Sample makes the draws and returns their statistics. Of the options it reads Draws, Steps and Each.
 func (p *Posterior) Sample(o Options) (*Result, error) {
+	if o.Each == nil {
+		return p.sample(o, nil)
+	}
+	return p.sample(o, func(draw int, x, magnitude device.Tensor) error {
+		return o.Each(draw, p.complexDraw(device.Read(p.arena.Device, x), device.Read(p.arena.Device, magnitude)))
+	})
+}
+
+// Study is Sample for those who score the draws. each receives the magnitudes of each in turn, which it may not
+// keep. misfit is the first draw's root-mean-square residual on the measured lines, over σ.
+func (p *Posterior) Study(o Options, each func(draw int, magnitudes []float32)) (r *Result, misfit float64, err error) {
+	dev, all := p.arena.Device, make([]float32, p.mean.PerPixel().Len())
+	r, err = p.sample(o, func(draw int, x, magnitude device.Tensor) error {
+		if draw == 0 {
+			misfit = float64(graph.Read(dev, graph.Div(p.op.Residual(graph.Const(x)), p.op.Sigma()))[0][0])
+		}
+		dev.Download(all, magnitude)
+		each(draw, p.toResult(all))
+		return nil
+	})
+	return r, misfit, err
+}
+
+// sample calls each, unless it is nil, with every draw and its calibrated magnitude.
+func (p *Posterior) sample(o Options, each func(draw int, x, magnitude device.Tensor) error) (*Result, error) {
 	o, err := o.withDefaults()
 	if err != nil {
 		return nil, err
@@ -130,22 +155,21 @@ func (p *Posterior) Sample(o Options) (*Result, error) {
 	arena := graph.Arena{Device: dev}
 	defer arena.Free()
 	statistics := snap.NewStatistics(&arena, p.meter, p.mean, p.scale)
-	var latest device.Tensor // the first set's real and imaginary parts, and the magnitude
+	var latest [2]device.Tensor
 	compile := func(d, normal *graph.Node) []graph.Store {
 		x := p.draw(d, o.Steps)
 		magnitude, stores := statistics.Add(x, normal)
-		if o.Each != nil {
-			polar := graph.Join(graph.Pick(x, 0, 2), magnitude)
-			latest = arena.Alloc(polar.Shape)
-			stores = append(stores, graph.Store{Dst: latest, Value: polar})
+		if each != nil {
+			latest = [2]device.Tensor{arena.Alloc(x.Shape), arena.Alloc(magnitude.Shape)}
+			stores = append(stores, graph.Store{Dst: latest[0], Value: x}, graph.Store{Dst: latest[1], Value: magnitude})
 		}
 		return stores
 	}
 	err = p.source.Sample(dev, o.Draws, compile, func(draw int) error {
-		if o.Each == nil {
+		if each == nil {
 			return nil
 		}
-		return o.Each(draw, p.complexDraw(device.Read(dev, latest)))
+		return each(draw, latest[0], latest[1])
 	})
 	if err != nil {
 		return nil, err
@@ -166,11 +190,11 @@ func (p *Posterior) Sample(o Options) (*Result, error) {
 }
 
 // complexDraw gives each magnitude the phase of its first set.
-func (p *Posterior) complexDraw(polar []float32) []complex64 {
-	pixels := make([]complex64, len(polar)/3)
+func (p *Posterior) complexDraw(x, magnitudes []float32) []complex64 {
+	pixels := make([]complex64, len(magnitudes))
 	for i := range pixels {
-		re, im := float64(polar[3*i])+1e-30, float64(polar[3*i+1])
-		k := float64(polar[3*i+2]) * p.problem.coils.Scale / math.Sqrt(re*re+im*im)
+		re, im := float64(x[i*p.mean.C])+1e-30, float64(x[i*p.mean.C+1])
+		k := float64(magnitudes[i]) * p.problem.coils.Scale / math.Sqrt(re*re+im*im)
 		pixels[i] = complex64(complex(k*re, k*im))
 	}
 	return crop(p.problem, pixels)

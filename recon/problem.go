@@ -58,9 +58,9 @@ func (p *Problem) ZeroFilled() []float32 {
 	return image
 }
 
-// crop returns the columns of the result, from pixels that span the scan's.
+// crop returns the columns of the result, in the place of pixels that span the scan's.
 func crop[T any](p *Problem, pixels []T) []T {
-	cropped, left := make([]T, 0, p.Height*p.Width), (p.Scan.Cols-p.Width)/2
+	cropped, left := pixels[:0], (p.Scan.Cols-p.Width)/2
 	for row := range p.Height {
 		cropped = append(cropped, pixels[row*p.Scan.Cols+left:][:p.Width]...)
 	}

@@ -151,14 +151,17 @@ func TestDrawsArePosteriorSamples(t *testing.T) {
 		posterior := must(r.Encode(p, recon.Options{}))
 		for _, steps := range []int{1, 4} {
 			var draws [][]float32
-			got := must(posterior.Sample(recon.Options{Steps: steps, Each: keep(&draws)}))
+			got, misfit, err := posterior.Study(recon.Options{Steps: steps}, func(_ int, draw []float32) { draws = append(draws, slices.Clone(draw)) })
+			if err != nil {
+				t.Fatal(err)
+			}
 			miss, spread := rms(got.Image, want, tissue), rms(got.Uncertainty, nil, tissue)
 			var one, scatter float64
 			for _, draw := range draws {
 				one += math.Pow(rms(draw, want, tissue), 2) / 16
 				scatter += math.Pow(rms(draw, got.Image, tissue), 2) / 16
 			}
-			between(t, "a draw's residual over σ", posterior.DrawMisfit(steps), 0.3, 1.3)
+			between(t, "a draw's residual over σ", misfit, 0.3, 1.3)
 			between(t, "the gain in dB from averaging 16", 10*math.Log10(one)-20*math.Log10(rms(average(draws), want, tissue)), 2.25, 3.25)
 			between(t, "the draws' spread over the uncertainty", math.Sqrt(scatter)/spread, 0.9, 1.1)
 			between(t, "the draws' mean's distance from the image", rms(average(draws), got.Image, tissue)/spread, 0, 0.25)

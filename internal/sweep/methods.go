@@ -51,27 +51,21 @@ func (a *attempt) run(r *recon.Reconstructor, prepared time.Duration) error {
 	encoded := prepared + time.Since(start)
 	a.times[method{name: regressor}] = encoded
 	a.keep(method{name: tikhonov}, posterior.Sense(a.CGSteps))
-	a.misfit = posterior.DrawMisfit(a.Steps)
 
 	// The spread needs whole pairs, and enough of them. Usually those are recon's own draws.
 	options, product := a.options, a.product()
 	options.Draws = max(metrics.MinDraws, product.draws+product.draws%2)
-	magnitudes := make([]float32, a.problem.Height*a.problem.Width)
 	spent := encoded // but for the scoring
-	options.Each = func(draw int, pixels []complex64) error {
+	score := func(draw int, magnitudes []float32) {
 		spent += time.Since(start)
-		for i, v := range pixels {
-			magnitudes[i] = float32(math.Sqrt(abs2(v)))
-		}
 		a.draws.Add(metrics.Square(magnitudes, a.problem.Width))
 		if m := (method{average, draw + 1}); slices.Contains(a.Draws, m.draws) {
 			a.images[m], a.times[m] = a.draws.Average(), spent
 		}
 		start = time.Now()
-		return nil
 	}
 	start = time.Now()
-	if a.result, err = posterior.Sample(options); err == nil && options.Draws != product.draws {
+	if a.result, a.misfit, err = posterior.Study(options, score); err == nil && options.Draws != product.draws {
 		spent, start = encoded, time.Now()
 		a.result, err = posterior.Sample(a.options)
 	}
