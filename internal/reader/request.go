@@ -13,6 +13,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"strconv"
 	"unsafe"
 
 	"snapmri/ismrmrd"
@@ -96,17 +97,26 @@ func (e childError) Unwrap() (wrapped []error) {
 	return wrapped
 }
 
-// Array is a slice that travels as raw bytes, many times faster than gob sends numbers.
+// Array is a request's whole output that travels as raw bytes, many times faster than gob sends numbers.
 type Array[T float32 | complex64] []T
 
-// GobEncode implements gob.GobEncoder.
-func (a Array[T]) GobEncode() ([]byte, error) { return a.bytes(), nil }
+// GobEncode encodes the length alone: the values follow as a trailer.
+func (a Array[T]) GobEncode() ([]byte, error) { return strconv.AppendInt(nil, int64(len(a)), 10), nil }
 
-// GobDecode implements gob.GobDecoder.
+// GobDecode makes room for the values.
 func (a *Array[T]) GobDecode(data []byte) error {
-	*a = make([]T, len(data)/int(unsafe.Sizeof(T(0))))
-	copy(a.bytes(), data)
-	return nil
+	length, err := strconv.ParseUint(string(data), 10, 28)
+	if err == nil {
+		*a = make([]T, length)
+	}
+	return err
+}
+
+func (a Array[T]) send(pipe *os.File) error { return lend(pipe, a.bytes()) }
+
+func (a Array[T]) receive(r io.Reader) error {
+	_, err := io.ReadFull(r, a.bytes())
+	return err
 }
 
 func (a Array[T]) bytes() []byte {
