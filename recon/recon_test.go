@@ -142,33 +142,62 @@ func TestBackgroundKeepsItsNoiseFloor(t *testing.T) {
 	}
 }
 
+// study returns a result, its draws' magnitudes, and the first draw's residual over σ.
+func study(t *testing.T, r *recon.Reconstructor, p *recon.Problem, steps int) (got *recon.Result, draws [][]float32, misfit float64) {
+	posterior := must(r.Encode(p, recon.Options{}))
+	defer posterior.Free()
+	got, misfit, err := posterior.Study(recon.Options{Steps: steps}, func(_ int, draw []float32) { draws = append(draws, slices.Clone(draw)) })
+	if err != nil {
+		t.Fatal(err)
+	}
+	return got, draws, misfit
+}
+
+// scatter returns the root-mean-square distance of the draws from an image.
+func scatter(draws [][]float32, image []float32, pixels []int) (total float64) {
+	for _, draw := range draws {
+		total = math.Hypot(total, rms(draw, image, pixels))
+	}
+	return total / math.Sqrt(float64(len(draws)))
+}
+
+// The gain from averaging is an expectation, and scatters by half a decibel from scan to scan.
 func TestDrawsArePosteriorSamples(t *testing.T) {
+	const scans = 8
+	r, anatomy := builtin(t), sim.NewAnatomy(160, 192, head(1, 0).RootSumOfSquares())
+	for _, accel := range []float64{4, 8} {
+		var gain float64
+		for seed := range uint64(scans) {
+			s := anatomy.Scan(rand.New(rand.NewPCG(seed, 0)), 192)
+			want, tissue := s.RootSumOfSquares(), []int(nil)
+			for i, v := range want {
+				if v > 0.1 {
+					tissue = append(tissue, i)
+				}
+			}
+			_, draws, misfit := study(t, r, must(recon.Prepare(undersample(s, accel), 0)), 1)
+			between(t, "a draw's residual over σ", misfit, 0, 1.3)
+			gain += 20 * math.Log10(scatter(draws, want, tissue)/rms(average(draws), want, tissue)) / scans
+		}
+		between(t, "the gain in dB from averaging 16", gain, 2.25, 3.25)
+	}
+}
+
+func TestDrawsHaveTheReportedMeanAndSpread(t *testing.T) {
 	r, s := builtin(t), head(8, 0.01)
 	tissue, _ := regions()
 	want := s.RootSumOfSquares()
 	for _, accel := range []float64{4, 8} {
 		p := must(recon.Prepare(undersample(s, accel), 0))
-		posterior := must(r.Encode(p, recon.Options{}))
 		for _, steps := range []int{1, 4} {
-			var draws [][]float32
-			got, misfit, err := posterior.Study(recon.Options{Steps: steps}, func(_ int, draw []float32) { draws = append(draws, slices.Clone(draw)) })
-			if err != nil {
-				t.Fatal(err)
-			}
-			miss, spread := rms(got.Image, want, tissue), rms(got.Uncertainty, nil, tissue)
-			var one, scatter float64
-			for _, draw := range draws {
-				one += math.Pow(rms(draw, want, tissue), 2) / 16
-				scatter += math.Pow(rms(draw, got.Image, tissue), 2) / 16
-			}
+			got, draws, misfit := study(t, r, p, steps)
+			spread := rms(got.Uncertainty, nil, tissue)
 			between(t, "a draw's residual over σ", misfit, 0.3, 1.3)
-			between(t, "the gain in dB from averaging 16", 10*math.Log10(one)-20*math.Log10(rms(average(draws), want, tissue)), 2.25, 3.25)
-			between(t, "the draws' spread over the uncertainty", math.Sqrt(scatter)/spread, 0.9, 1.1)
+			between(t, "the draws' spread over the uncertainty", scatter(draws, got.Image, tissue)/spread, 0.9, 1.1)
 			between(t, "the draws' mean's distance from the image", rms(average(draws), got.Image, tissue)/spread, 0, 0.25)
-			between(t, "the error over the zero-filled image's", miss/rms(p.ZeroFilled(), want, tissue), 0, 0.7)
+			between(t, "the error over the zero-filled image's", rms(got.Image, want, tissue)/rms(p.ZeroFilled(), want, tissue), 0, 0.7)
 			between(t, "the misfit", got.Misfit, 0.5, 1.2)
 		}
-		posterior.Free()
 	}
 }
 

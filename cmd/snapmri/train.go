@@ -183,7 +183,7 @@ func reportTraining(c *cli.Context, p train.Progress) {
 	line := fmt.Sprintf("step %6d  PSNR %5.2f dB  calibration ratio %.2f", p.Step, p.PSNR, p.Ratio)
 	if p.PerSecond > 0 {
 		line += fmt.Sprintf("  loss %.3f (encoder) %.3f (head)  %.1f strips/s  %.0f%% waiting for data  %s left",
-			p.EncoderLoss, p.HeadLoss, p.PerSecond, 100*p.Starved, p.Left.Round(time.Second))
+			p.EncoderLoss, p.HeadLoss, p.PerSecond, 100*p.Starved, time.Duration(p.SecondsLeft)*time.Second)
 	}
 	_, _ = fmt.Fprintln(c.App.ErrWriter, line)
 }

@@ -6,7 +6,6 @@ import (
 	"io"
 	"maps"
 	"math/big"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -169,7 +168,3 @@ func newUID(parts ...any) string {
 	sum[6], sum[8] = sum[6]&0x0f|0x80, sum[8]&0x3f|0x80
 	return "2.25." + new(big.Int).SetBytes(sum[:16]).String()
 }
-
-var uidPattern = regexp.MustCompile(`^[12](\.(0|[1-9]\d*))+$`)
-
-func validUID(text string) bool { return len(text) <= 64 && uidPattern.MatchString(text) }

@@ -11,6 +11,8 @@ import (
 
 	"github.com/suyashkumar/dicom"
 	"github.com/suyashkumar/dicom/pkg/tag"
+
+	"snapmri/internal/result"
 )
 
 // Exam is the patient and study of an image from the scanner.
@@ -43,7 +45,7 @@ func ReadExam(path string) (*Exam, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: cannot read it as DICOM (%w); name one image from the scanner", path, err)
 	}
-	if !validUID(texts[tag.StudyInstanceUID]) {
+	if !result.ValidUID(texts[tag.StudyInstanceUID]) {
 		return nil, fmt.Errorf("%s: it has no valid study UID; name one image from the scanner", path)
 	}
 	e := &Exam{path: path, attributes: map[tag.Tag]string{}, frameOfReference: texts[tag.FrameOfReferenceUID]}

@@ -3,7 +3,6 @@ package export
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -45,19 +44,15 @@ func describeStudy(info *result.Info, h *ismrmrd.Header, like *Exam) (dataset, e
 	return d, nil
 }
 
-// examNumber matches the part of a measurement ID that some scanners share across an exam, as
-// Siemens does with serial_patient_study_measurement.
-var examNumber = regexp.MustCompile(`^[\d_]+_`)
-
 // examKey is the same for the scans of one exam. A scan that does not name its exam stands alone.
 // Dates are left out, since they can differ between the files of an exam.
 func examKey(info *result.Info, h *ismrmrd.Header) []string {
 	study, frame := strings.TrimSpace(h.Study.InstanceUID), strings.TrimSpace(h.Measurement.FrameOfReferenceUID)
 	switch {
-	case validUID(study):
+	case result.ValidUID(study):
 		return []string{study}
-	case validUID(frame):
-		return []string{frame, examNumber.FindString(strings.TrimSpace(h.Measurement.ID)), h.Subject.ID, h.Subject.Name, info.PatientID}
+	case result.ValidUID(frame):
+		return append([]string{frame}, result.ExamDetails(info, h)...)
 	}
 	return []string{info.Fingerprint}
 }
@@ -65,10 +60,10 @@ func examKey(info *result.Info, h *ismrmrd.Header) []string {
 // adopt returns the exam's attributes, unless the scan shows that it is from another.
 func (e *Exam) adopt(h *ismrmrd.Header) (dataset, error) {
 	frame, patient := strings.TrimSpace(h.Measurement.FrameOfReferenceUID), strings.TrimSpace(h.Subject.ID)
-	if validUID(frame) && frame != e.frameOfReference {
+	if result.ValidUID(frame) && frame != e.frameOfReference {
 		return nil, fmt.Errorf("%s has another frame of reference than this scan; give --like an image of the same exam", e.path)
 	}
-	if !validUID(frame) && patient != "" && patient != e.attributes[tag.PatientID] {
+	if !result.ValidUID(frame) && patient != "" && patient != e.attributes[tag.PatientID] {
 		return nil, fmt.Errorf("%s is of another patient than this scan; give --like an image of the same exam", e.path)
 	}
 	d := dataset{}
@@ -116,7 +111,7 @@ func describeSequence(h *ismrmrd.Header, contrast int) dataset {
 
 // uidOr returns text if it is a UID, and otherwise one made from parts.
 func uidOr(text string, parts ...any) string {
-	if text = strings.TrimSpace(text); validUID(text) {
+	if text = strings.TrimSpace(text); result.ValidUID(text) {
 		return text
 	}
 	return newUID(parts...)

@@ -46,13 +46,15 @@ type Config struct {
 
 // Progress is the state of a run at a checkpoint.
 type Progress struct {
-	Step int
+	Step int `json:"step"`
 	// EncoderLoss and HeadLoss are means since the last report.
-	EncoderLoss, HeadLoss float64
+	EncoderLoss float64 `json:"encoder_loss"`
+	HeadLoss    float64 `json:"head_loss"`
 	Score
-	// PerSecond counts strips, and Starved is the share of the time spent waiting for the simulation.
-	PerSecond, Starved float64
-	Left               time.Duration
+	PerSecond float64 `json:"strips_per_second"`
+	// Starved is the share of the time spent waiting for the simulation.
+	Starved     float64 `json:"waiting"`
+	SecondsLeft float64 `json:"seconds_left"`
 }
 
 // ErrPaused means that a run stopped at a checkpoint, as Config.Pause asked.
@@ -169,7 +171,7 @@ func (t *trainer) stint(ctx context.Context, length time.Duration) error {
 	}
 	took := time.Since(began).Seconds()
 	p.PerSecond, p.Starved = float64((run.Steps-before.Steps)*t.Batch)/took, starved.Seconds()/took
-	p.Left = time.Duration(max(0, 1-t.done(run)) / max(t.done(run), 1e-9) * run.Seconds * float64(time.Second))
+	p.SecondsLeft = math.Round(max(0, 1-t.done(run)) / max(t.done(run), 1e-9) * run.Seconds)
 	var err error
 	if p.Score, err = t.exam.score(t.dev, t.model); err != nil || !(p.PSNR > t.first.PSNR-collapse) || math.IsInf(p.Ratio, 0) {
 		return fmt.Errorf("training diverged by step %d: validation PSNR went from %.1f to %.1f dB; try a lower --rate",

@@ -46,9 +46,9 @@ func newExam(ctx context.Context, items []Item, count, workers int) (exam, error
 // Score is how well a model reconstructs the validation images, as `recon` would.
 type Score struct {
 	// PSNR is the mean over images, in dB.
-	PSNR float64
+	PSNR float64 `json:"psnr"`
 	// Ratio is the geometric mean of squared uncertainty over squared error: 1 is calibrated.
-	Ratio float64
+	Ratio float64 `json:"ratio"`
 }
 
 func (e exam) score(dev device.Device, model *net.Model) (s Score, err error) {

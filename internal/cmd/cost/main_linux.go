@@ -1,5 +1,5 @@
 // Command cost runs a command quietly and prints its seconds and its processor seconds, parted by a bar.
-// Unlike a shell's time, it also counts the processes that outlive the command, as snapmri's readers do.
+// Unlike a shell's time, it also counts any process that outlives the command.
 package main
 
 import (
