@@ -43,6 +43,7 @@ func (r *Reconstructor) Encode(p *Problem, o Options) (*Posterior, error) {
 		post.flow = snap.NewFlow(post.source, r.network)
 		post.flow.Keep(&post.arena)
 		post.mean, post.scale = post.flow.Mean, post.flow.Scale()
+		post.flow.Restraint = post.restraint()
 	}
 	post.misfit = float64(graph.Read(r.dev, post.op.Misfit(post.mean))[0][0])
 	post.meter = post.newMeter(!o.NoNoiseFloor)
@@ -56,6 +57,31 @@ func (r *Reconstructor) Encode(p *Problem, o Options) (*Posterior, error) {
 func (p *Posterior) Free() {
 	p.arena.Free()
 	p.op.Free()
+}
+
+// restraint returns the snap.Flow.Restraint that keeps the draws' residual near 1.1 σ. A small head keeps
+// a draw in the null space only roughly, which shows where the posterior is several times wider than σ.
+func (p *Posterior) restraint() float32 {
+	const widest, target = 1.5, 1.1 // in units of σ
+	squares := func(nodes ...*graph.Node) (all []float64) {
+		for i, n := range nodes {
+			nodes[i] = graph.Mean(graph.Square(graph.Div(n, p.op.Sigma())), graph.Total)
+		}
+		for _, values := range graph.Read(p.arena.Device, nodes...) {
+			all = append(all, float64(values[0]))
+		}
+		return all
+	}
+	if squares(graph.Mul(p.scale, p.op.Reach))[0] < widest*widest {
+		return 0
+	}
+	first := p.flow.Draw(graph.Const(p.source.Probes.View(0, p.mean.Shape)), 1)
+	residuals := squares(p.op.Residual(p.mean), p.op.Residual(first))
+	room, excess := max(target*target-residuals[0], 0), residuals[1]-residuals[0]
+	if !(excess > room) {
+		return 0
+	}
+	return float32(1 - math.Sqrt(room/excess))
 }
 
 // newMeter returns the way from an image to the root sum of squares of the stored coils.

@@ -24,6 +24,9 @@ const lowestLogScale = -8
 type Flow struct {
 	// Mean is the encoder's estimate μ of the posterior's mean, and LogScale that of ln s, its spread.
 	Mean, LogScale *graph.Node
+	// Restraint, from 0 to 1, is how much Draw removes of the part of x̂ - μ that the measurements see.
+	// Anything above 0 costs a solve per draw.
+	Restraint float32
 
 	source   *Source
 	model    Model
@@ -32,14 +35,17 @@ type Flow struct {
 
 // NewFlow builds the encoder's nodes: the part of u that does not depend on the draw.
 func NewFlow(source *Source, model Model) *Flow {
-	// In heavy noise λ itself would hardly let the data move an image.
-	lambda := graph.Div(source.lambda, graph.Affine(2, source.lambda, 1))
-	pull := func(z *graph.Node) *graph.Node {
-		return source.op.Solve(z, source.op.Data(), lambda, min(source.steps, pullSteps), pullTolerance)
-	}
 	f := &Flow{source: source, model: model}
+	pull := func(z *graph.Node) *graph.Node { return f.pull(z, source.op.Data()) }
 	f.Mean, f.LogScale, f.features = model.Encode(source.Mean, graph.Affine(2/Tau, source.Width, -1), source.op.Hints(), pull)
 	return f
+}
+
+// pull moves z towards the data whose adjoint is b, or towards the operator's null space if b is nil.
+func (f *Flow) pull(z, b *graph.Node) *graph.Node {
+	// In heavy noise λ itself would hardly let the data move an image.
+	lambda := graph.Div(f.source.lambda, graph.Affine(2, f.source.lambda, 1))
+	return f.source.op.Solve(z, b, lambda, min(f.source.steps, pullSteps), pullTolerance)
 }
 
 // Keep runs the encoder, so that draws do not run it again.
@@ -98,6 +104,9 @@ func (f *Flow) Draw(d *graph.Node, steps int) *graph.Node {
 	for i := range steps {
 		u, _ := f.velocity(e, graph.Scalar(float32(i)/k), graph.Scalar(float32(i+1)/k))
 		e = graph.Mix(1, e, 1/k, u)
+	}
+	if f.Restraint > 0 {
+		e = graph.Mix(1-f.Restraint, e, f.Restraint, f.pull(e, nil))
 	}
 	return graph.Add(f.Mean, e)
 }
