@@ -22,7 +22,7 @@ linters:
           list-mode: lax
           files:
             - ${base-path}/device/*.go
-            - ${base-path}/internal/{simd,lanes,cmat,fft,hdf5}/**
+            - ${base-path}/internal/{pages,simd,lanes,cmat,fft,hdf5}/**
           deny: &project
             - pkg: snapmri/
               desc: a package imports only from the layers above its own (see DESIGN.md)
@@ -43,6 +43,7 @@ linters:
             - snapmri/internal/simd$
             - snapmri/internal/lanes$
             - snapmri/internal/fft$
+            - snapmri/internal/pages$
             - snapmri/internal/hdf5$
         3-models-and-4-sampler:
           list-mode: lax
@@ -53,6 +54,7 @@ linters:
             - snapmri/device$
             - snapmri/internal/cmat$
             - snapmri/internal/fft$
+            - snapmri/internal/pages$
             - snapmri/internal/graph$
             - snapmri/cg$
             - snapmri/ismrmrd$
@@ -65,6 +67,7 @@ linters:
             - snapmri/device$
             - snapmri/internal/cmat$
             - snapmri/internal/fft$
+            - snapmri/internal/pages$
             - snapmri/internal/graph$
             - snapmri/cg$
             - snapmri/ismrmrd$

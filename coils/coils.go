@@ -13,6 +13,7 @@ import (
 
 	"snapmri/device"
 	"snapmri/internal/cmat"
+	"snapmri/internal/pages"
 	"snapmri/ismrmrd"
 )
 
@@ -125,7 +126,7 @@ func check(s *ismrmrd.Slice) error {
 func (m *Model) setSamples() {
 	const headroom, percentile = 1.1, 0.99
 	data := m.stored
-	m.Samples = make([]complex64, m.Rows*m.Coils*len(m.Lines))
+	m.Samples = pages.Make[complex64](m.Rows * m.Coils * len(m.Lines))
 	first, _ := slices.BinarySearch(m.Lines, data.lines[0])
 	image, power := cmat.New(m.Coils, m.Cols), make([]complex64, m.Cols)
 	brightest := largest{count: 1 + int((1-percentile)*float64(m.Rows*m.Cols))}

@@ -9,6 +9,7 @@ import (
 
 	"snapmri/internal/cmat"
 	"snapmri/internal/fft"
+	"snapmri/internal/pages"
 	"snapmri/ismrmrd"
 )
 
@@ -35,7 +36,7 @@ func readLines(s *ismrmrd.Slice, kspace []complex64, measured []bool) hybrid {
 	if n == 0 {
 		return h
 	}
-	h.data = make([]complex64, h.rows*h.coils*n)
+	h.data = pages.Make[complex64](h.rows * h.coils * n)
 	plane := cmat.New(s.Rows, n)
 	first, last := s.Rows, -1
 	for coil := range s.Coils {

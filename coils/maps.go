@@ -5,6 +5,7 @@ import (
 
 	"snapmri/device"
 	"snapmri/internal/cmat"
+	"snapmri/internal/pages"
 )
 
 // The second set's weight rises from 0 to 1 between two eigenvalues, and is dropped below leastWeight.
@@ -20,7 +21,7 @@ func (m *Model) maps(row, set int) cmat.Matrix {
 
 // setMaps interpolates the grid to every pixel, and sets Maps, Weight and Wrapped.
 func (m *Model) setMaps(g *grid, c *centre) {
-	m.Maps = make([]complex64, m.Rows*device.Sets*m.Coils*m.Cols)
+	m.Maps = pages.Make[complex64](m.Rows * device.Sets * m.Coils * m.Cols)
 	m.Weight, m.Wrapped = make([]float32, m.Rows*m.Cols), make([]bool, m.Rows)
 
 	// The calibration image is interpolated without the phase ramp of an echo that is off centre.

@@ -10,6 +10,7 @@ import (
 	"fmt"
 
 	"snapmri/internal/hdf5"
+	"snapmri/internal/pages"
 )
 
 // The largest scan that Open accepts. Its header may take 16 MiB.
@@ -122,7 +123,7 @@ func (f *File) SliceInto(buffer []complex64, i int) (*Slice, error) {
 	}
 	size := f.Coils * f.Rows * f.Cols
 	if cap(buffer) < size {
-		buffer = make([]complex64, size)
+		buffer = pages.Make[complex64](size)
 	}
 	s := &Slice{Coils: f.Coils, Rows: f.Rows, Cols: f.Cols, Height: f.Height, Width: f.Width, KSpace: buffer[:size]}
 	gain, err := f.images.read(i, s)

@@ -13,6 +13,8 @@ import (
 	"unsafe"
 
 	"github.com/nlpodyssey/safetensors"
+
+	"snapmri/internal/pages"
 )
 
 // FormatVersion is the newest version of the model file that this package reads, and the one it writes.
@@ -76,7 +78,7 @@ func decode(fields map[string]string, tensors map[string]*safetensors.TensorInfo
 	if 4*layers.Len() != len(body) {
 		return nil, errors.New("its size does not fit its architecture")
 	}
-	m.Values = make([]float32, layers.Len())
+	m.Values = pages.Make[float32](layers.Len())
 	for _, l := range layers {
 		t := tensors[l.Name]
 		if t == nil || t.DType != safetensors.F32 || !slices.Equal(t.Shape, []uint64{uint64(l.Shape().W), uint64(l.Out)}) {

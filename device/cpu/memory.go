@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"snapmri/device"
+	"snapmri/internal/pages"
 )
 
 // buffer is the device.Memory of this package.
@@ -79,8 +80,7 @@ const cacheLine = 64 // bytes
 // aligned returns n zeros that start on a cache line.
 func aligned(n int) []float32 {
 	const line = cacheLine / 4
-	v := make([]float32, n+line)
-	preferHugePages(v)
+	v := pages.Make[float32](n + line)
 	skip := int(-uintptr(unsafe.Pointer(&v[0])) / 4 % line)
 	return v[skip : skip+n : skip+n]
 }

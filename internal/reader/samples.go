@@ -3,10 +3,10 @@ package reader
 import (
 	"io"
 	"os"
-	"slices"
 
 	"golang.org/x/sys/unix"
 
+	"snapmri/internal/pages"
 	"snapmri/ismrmrd"
 )
 
@@ -47,7 +47,10 @@ func (r *sliceReply) receive(from io.Reader) error {
 	size := r.Slice.Coils * r.Slice.Rows * r.Slice.Cols
 	r.Slice.KSpace = r.buffer[:0]
 	for _, array := range arrays(&r.Slice) {
-		*array = slices.Grow(*array, size)[:size]
+		if cap(*array) < size {
+			*array = pages.Make[complex64](size)
+		}
+		*array = (*array)[:size]
 		if _, err := io.ReadFull(from, Array[complex64](*array).bytes()); err != nil {
 			return err
 		}
