@@ -20,6 +20,7 @@ type Posterior struct {
 	mean, scale *graph.Node
 	meter       snap.Meter
 	misfit      float64
+	wide        bool // whether the posterior is so much wider than σ that the head's errors show
 }
 
 // Encode builds the source and runs the encoder. Of the options it reads all but Draws, Steps and Each.
@@ -43,7 +44,9 @@ func (r *Reconstructor) Encode(p *Problem, o Options) (*Posterior, error) {
 		post.flow = snap.NewFlow(post.source, r.network)
 		post.flow.Keep(&post.arena)
 		post.mean, post.scale = post.flow.Mean, post.flow.Scale()
-		post.flow.Restraint = post.restraint()
+		if post.wide = post.overSigma(graph.Mul(post.scale, post.op.Reach))[0] > 1.5*1.5; post.wide {
+			post.flow.Restraint = post.restraint()
+		}
 	}
 	post.misfit = float64(graph.Read(r.dev, post.op.Misfit(post.mean))[0][0])
 	post.meter = post.newMeter(!o.NoNoiseFloor)
@@ -59,24 +62,27 @@ func (p *Posterior) Free() {
 	p.op.Free()
 }
 
-// restraint returns the snap.Flow.Restraint that keeps the draws' residual near 1.1 σ. A small head keeps
-// a draw in the null space only roughly, which shows where the posterior is several times wider than σ.
+// overSigma returns the mean square of each node, in units of σ².
+func (p *Posterior) overSigma(nodes ...*graph.Node) (squares []float64) {
+	for i, n := range nodes {
+		nodes[i] = graph.Mean(graph.Square(graph.Div(n, p.op.Sigma())), graph.Total)
+	}
+	for _, values := range graph.Read(p.arena.Device, nodes...) {
+		squares = append(squares, float64(values[0]))
+	}
+	return squares
+}
+
+// firstDraw returns the draw from the source's first deviation.
+func (p *Posterior) firstDraw(steps int) *graph.Node {
+	return p.draw(graph.Const(p.source.Probes.View(0, p.mean.Shape)), steps)
+}
+
+// restraint returns the snap.Flow.Restraint that keeps the draws' residual near its target.
+// A small head keeps a draw in the null space only roughly.
 func (p *Posterior) restraint() float32 {
-	const widest, target = 1.5, 1.1 // in units of σ
-	squares := func(nodes ...*graph.Node) (all []float64) {
-		for i, n := range nodes {
-			nodes[i] = graph.Mean(graph.Square(graph.Div(n, p.op.Sigma())), graph.Total)
-		}
-		for _, values := range graph.Read(p.arena.Device, nodes...) {
-			all = append(all, float64(values[0]))
-		}
-		return all
-	}
-	if squares(graph.Mul(p.scale, p.op.Reach))[0] < widest*widest {
-		return 0
-	}
-	first := p.flow.Draw(graph.Const(p.source.Probes.View(0, p.mean.Shape)), 1)
-	residuals := squares(p.op.Residual(p.mean), p.op.Residual(first))
+	const target = 1.1 // in units of σ
+	residuals := p.overSigma(p.op.Residual(p.mean), p.op.Residual(p.firstDraw(1)))
 	room, excess := max(target*target-residuals[0], 0), residuals[1]-residuals[0]
 	if !(excess > room) {
 		return 0
@@ -144,84 +150,4 @@ func (p *Posterior) draw(d *graph.Node, steps int) *graph.Node {
 		return graph.Mix(1, p.mean, 0, d)
 	}
 	return p.flow.Draw(d, steps)
-}
-
-// Sample makes the draws and returns their statistics. Of the options it reads Draws, Steps and Each.
-func (p *Posterior) Sample(o Options) (*Result, error) {
-	if o.Each == nil {
-		return p.sample(o, nil)
-	}
-	return p.sample(o, func(draw int, x, magnitude device.Tensor) error {
-		return o.Each(draw, p.complexDraw(device.Read(p.arena.Device, x), device.Read(p.arena.Device, magnitude)))
-	})
-}
-
-// Study is Sample for those who score the draws. each receives the magnitudes of each in turn, which it may not
-// keep. misfit is the first draw's root-mean-square residual on the measured lines, over σ.
-func (p *Posterior) Study(o Options, each func(draw int, magnitudes []float32)) (r *Result, misfit float64, err error) {
-	dev, all := p.arena.Device, make([]float32, p.mean.PerPixel().Len())
-	r, err = p.sample(o, func(draw int, x, magnitude device.Tensor) error {
-		if draw == 0 {
-			misfit = float64(graph.Read(dev, graph.Div(p.op.Residual(graph.Const(x)), p.op.Sigma()))[0][0])
-		}
-		dev.Download(all, magnitude)
-		each(draw, p.toResult(all))
-		return nil
-	})
-	return r, misfit, err
-}
-
-// sample calls each, unless it is nil, with every draw and its calibrated magnitude.
-func (p *Posterior) sample(o Options, each func(draw int, x, magnitude device.Tensor) error) (*Result, error) {
-	o, err := o.withDefaults()
-	if err != nil {
-		return nil, err
-	}
-	dev := p.arena.Device
-	arena := graph.Arena{Device: dev}
-	defer arena.Free()
-	statistics := snap.NewStatistics(&arena, p.meter, p.mean, p.scale)
-	var latest [2]device.Tensor
-	compile := func(d, normal *graph.Node) []graph.Store {
-		x := p.draw(d, o.Steps)
-		magnitude, stores := statistics.Add(x, normal)
-		if each != nil {
-			latest = [2]device.Tensor{arena.Alloc(x.Shape), arena.Alloc(magnitude.Shape)}
-			stores = append(stores, graph.Store{Dst: latest[0], Value: x}, graph.Store{Dst: latest[1], Value: magnitude})
-		}
-		return stores
-	}
-	err = p.source.Sample(dev, o.Draws, compile, func(draw int) error {
-		if each == nil {
-			return nil
-		}
-		return each(draw, latest[0], latest[1])
-	})
-	if err != nil {
-		return nil, err
-	}
-	maps := p.read(statistics.Result(o.Draws))
-	if err := dev.Err(); err != nil {
-		return nil, err
-	}
-	for i, v := range maps[0] {
-		if !(v+maps[1][i] <= math.MaxFloat32) {
-			return nil, errors.New("the reconstruction is not finite; check the scan's values and the model")
-		}
-	}
-	return &Result{
-		Height: p.problem.Height, Width: p.problem.Width, Image: maps[0], Uncertainty: maps[1],
-		Accel: p.problem.Scan.Accel(), Noise: p.problem.coils.Thermal, Misfit: p.misfit, Flagged: p.misfit > MisfitLimit,
-	}, nil
-}
-
-// complexDraw gives each magnitude the phase of its first set.
-func (p *Posterior) complexDraw(x, magnitudes []float32) []complex64 {
-	pixels := make([]complex64, len(magnitudes))
-	for i := range pixels {
-		re, im := float64(x[i*p.mean.C])+1e-30, float64(x[i*p.mean.C+1])
-		k := float64(magnitudes[i]) * p.problem.coils.Scale / math.Sqrt(re*re+im*im)
-		pixels[i] = complex64(complex(k*re, k*im))
-	}
-	return crop(p.problem, pixels)
 }

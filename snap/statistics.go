@@ -39,6 +39,7 @@ type Statistics struct {
 	meter            Meter
 	centre, variance *graph.Node // as predicted, calibration included
 	extra            *graph.Node // the spread that Least adds to the draws' own
+	gain             *graph.Node // multiplies a draw's offset from the centre
 	sums             [2]graph.Store
 }
 
@@ -48,7 +49,7 @@ func NewStatistics(arena *graph.Arena, m Meter, mean, scale *graph.Node) *Statis
 	scaled := graph.Scale(m.Scale*m.Scale, variance)
 	missing := graph.ReLU(graph.Affine(-1, scaled, m.Least*m.Least))
 
-	st := &Statistics{meter: m, centre: centre, variance: scaled, extra: root(missing)}
+	st := &Statistics{meter: m, centre: centre, variance: scaled, extra: root(missing), gain: graph.Scalar(m.Scale)}
 	arena.Keep(&st.centre, &st.variance, &st.extra)
 	for i := range st.sums {
 		st.sums[i].Dst = arena.Zeros(centre.Shape)
@@ -56,10 +57,19 @@ func NewStatistics(arena *graph.Arena, m Meter, mean, scale *graph.Node) *Statis
 	return st
 }
 
+// Match widens later draws, by at most a quarter, so that the draw x would have the predicted variance over the
+// whole image. One MeanFlow step falls a little short of it, more so for a wide posterior.
+func (s *Statistics) Match(arena *graph.Arena, x *graph.Node) {
+	found := graph.Sum(graph.Square(graph.Mul(s.gain, graph.Sub(s.meter.Magnitude(x), s.centre))), graph.Total)
+	shortfall := graph.Div(graph.Sum(s.variance, graph.Total), graph.Affine(1, found, 1e-30))
+	s.gain = graph.Mul(s.gain, graph.Clamp(graph.Sqrt(shortfall, 0), 1, 1.25))
+	arena.Keep(&s.gain)
+}
+
 // Add returns the calibrated magnitude of the draw x, and the stores that count it.
 // normal holds a unit normal for each pixel, which brings the draws' spread up to Least.
 func (s *Statistics) Add(x, normal *graph.Node) (magnitude *graph.Node, stores []graph.Store) {
-	offset := graph.Scale(s.meter.Scale, graph.Sub(s.meter.Magnitude(x), s.centre))
+	offset := graph.Mul(s.gain, graph.Sub(s.meter.Magnitude(x), s.centre))
 	s.sums[0].Value = graph.Add(graph.Const(s.sums[0].Dst), offset)
 	s.sums[1].Value = graph.Add(graph.Const(s.sums[1].Dst), graph.Square(offset))
 	return graph.ReLU(graph.Add(graph.Add(s.centre, offset), graph.Mul(normal, s.extra))), s.sums[:]
