@@ -99,7 +99,7 @@ start_up
 if [[ $device == cuda ]]; then
 	folder
 elif command -v bart >/dev/null; then
-	step "${bench[@]}" race --snapmri "$snapmri" knee
+	for _ in 1 2 3; do step "${bench[@]}" race --snapmri "$snapmri" knee; done
 else
 	echo "BART is not installed, so there is no race."
 fi

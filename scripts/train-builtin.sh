@@ -17,5 +17,5 @@ tail -n +2 "$images/SOURCES.tsv" | while IFS=$'\t' read -r file subject _; do
 done
 
 "${SNAPMRI:-$(dirname "$0")/../bin/snapmri}" train "$links" --out "$model" --device cuda \
-  --time 1110s --pause 9m --batch 24 --rows 64 --reuse 3 --rate 1.2e-3 --validation 32 "$@"
+  --time 1050s --pause 9m --batch 24 --rows 64 --reuse 3 --rate 1.2e-3 --validation 32 "$@"
 [ -e "$model.checkpoint" ] || echo "done: $model"
