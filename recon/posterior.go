@@ -20,7 +20,7 @@ type Posterior struct {
 	mean, scale *graph.Node
 	meter       snap.Meter
 	misfit      float64
-	wide        bool // whether the posterior is so much wider than σ that the head's errors show
+	wide        bool // whether the data leave so much open that the head's errors show
 }
 
 // Encode builds the source and runs the encoder. Of the options it reads all but Draws, Steps and Each.
@@ -44,8 +44,10 @@ func (r *Reconstructor) Encode(p *Problem, o Options) (*Posterior, error) {
 		post.flow = snap.NewFlow(post.source, r.network)
 		post.flow.Keep(&post.arena)
 		post.mean, post.scale = post.flow.Mean, post.flow.Scale()
-		if post.wide = post.overSigma(graph.Mul(post.scale, post.op.Reach))[0] > 1.5*1.5; post.wide {
-			post.flow.Restraint = post.restraint()
+		// With fewer samples than pixels, even a narrow posterior's errors can crowd into them.
+		scarce := p.Scan.Coils*len(p.Scan.Lines) < p.Scan.Cols
+		if post.wide = scarce || post.overSigma(graph.Mul(post.scale, post.op.Reach))[0] > 1.5*1.5; post.wide {
+			post.restrain()
 		}
 	}
 	post.misfit = float64(graph.Read(r.dev, post.op.Misfit(post.mean))[0][0])
@@ -78,16 +80,20 @@ func (p *Posterior) firstDraw(steps int) *graph.Node {
 	return p.draw(graph.Const(p.source.Probes.View(0, p.mean.Shape)), steps)
 }
 
-// restraint returns the snap.Flow.Restraint that keeps the draws' residual near its target.
+// restrain sets the least snap.Flow.Restraint that keeps the draws' residual near its target.
 // A small head keeps a draw in the null space only roughly.
-func (p *Posterior) restraint() float32 {
+func (p *Posterior) restrain() {
 	const target = 1.1 // in units of σ
-	residuals := p.overSigma(p.op.Residual(p.mean), p.op.Residual(p.firstDraw(1)))
-	room, excess := max(target*target-residuals[0], 0), residuals[1]-residuals[0]
-	if !(excess > room) {
-		return 0
+	own := p.overSigma(p.op.Residual(p.mean))[0]
+	// leak is what a draw adds to the mean's residual. It falls linearly with the restraint.
+	leak := func() float64 { return math.Sqrt(max(p.overSigma(p.op.Residual(p.firstDraw(1)))[0]-own, 0)) }
+	room, free := math.Sqrt(max(target*target-own, 0)), leak()
+	if free > room {
+		p.flow.Restraint = 1
+		if held := leak(); held < room {
+			p.flow.Restraint = float32((free - room) / (free - held))
+		}
 	}
-	return float32(1 - math.Sqrt(room/excess))
 }
 
 // newMeter returns the way from an image to the root sum of squares of the stored coils.

@@ -36,15 +36,15 @@ type Flow struct {
 // NewFlow builds the encoder's nodes: the part of u that does not depend on the draw.
 func NewFlow(source *Source, model Model) *Flow {
 	f := &Flow{source: source, model: model}
-	pull := func(z *graph.Node) *graph.Node { return f.pull(z, source.op.Data()) }
+	pull := func(z *graph.Node) *graph.Node { return f.pull(z, source.op.Data(), 0.5) }
 	f.Mean, f.LogScale, f.features = model.Encode(source.Mean, graph.Affine(2/Tau, source.Width, -1), source.op.Hints(), pull)
 	return f
 }
 
 // pull moves z towards the data whose adjoint is b, or towards the operator's null space if b is nil.
-func (f *Flow) pull(z, b *graph.Node) *graph.Node {
-	// In heavy noise λ itself would hardly let the data move an image.
-	lambda := graph.Div(f.source.lambda, graph.Affine(2, f.source.lambda, 1))
+// λ is kept under limit, since in heavy noise it would hardly let the image move.
+func (f *Flow) pull(z, b *graph.Node, limit float32) *graph.Node {
+	lambda := graph.Div(f.source.lambda, graph.Affine(1/limit, f.source.lambda, 1))
 	return f.source.op.Solve(z, b, lambda, min(f.source.steps, pullSteps), pullTolerance)
 }
 
@@ -106,7 +106,7 @@ func (f *Flow) Draw(d *graph.Node, steps int) *graph.Node {
 		e = graph.Mix(1, e, 1/k, u)
 	}
 	if f.Restraint > 0 {
-		e = graph.Mix(1-f.Restraint, e, f.Restraint, f.pull(e, nil))
+		e = graph.Mix(1-f.Restraint, e, f.Restraint, f.pull(e, nil, 0.05))
 	}
 	return graph.Add(f.Mean, e)
 }
