@@ -40,6 +40,7 @@ linters:
           allow:
             - snapmri/device$
             - snapmri/device/cuda/internal/
+            - snapmri/internal/cmat$
             - snapmri/internal/simd$
             - snapmri/internal/lanes$
             - snapmri/internal/fft$

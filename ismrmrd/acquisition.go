@@ -6,6 +6,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"snapmri/internal/cmat"
 	"snapmri/internal/hdf5"
 )
 
@@ -164,7 +165,7 @@ func (l *line) split(values []float32) ([][]complex64, error) {
 	channels := make([][]complex64, 0, l.Channels)
 	for samples := range slices.Chunk(unsafe.Slice((*complex64)(unsafe.Pointer(&values[0])), len(values)/2), int(l.Samples)) {
 		samples = samples[l.DiscardPre:][:l.kept()]
-		if !finite(energyOf(samples)) {
+		if !finite(cmat.Energy(samples)) {
 			return nil, errNotFinite
 		}
 		if l.is(flagReversed) {

@@ -5,6 +5,7 @@ import (
 	"math/cmplx"
 	"slices"
 
+	"snapmri/internal/cmat"
 	"snapmri/internal/fft"
 )
 
@@ -20,7 +21,7 @@ func (b *block) addAverage(layer *block, slots []int) {
 	for i, slot := range slots {
 		sum, added := b.slot(slot), layer.slot(i)
 		cross += inner(sum, added)
-		chance += energyOf(sum) * energyOf(added) / float64(len(sum))
+		chance += cmat.Energy(sum) * cmat.Energy(added) / float64(len(sum))
 	}
 	turn := complex64(rotation(cross, chance))
 	for i := range layer.data {
@@ -59,7 +60,7 @@ func (b *block) alignImage(layer *block) {
 	noise := airPower(added)
 	for i := range sum {
 		cross[pixel(i)] += complex128(sum[i]) * cmplx.Conj(complex128(added[i]))
-		chance[pixel(i)] += complex(power(sum[i])*noise, 0)
+		chance[pixel(i)] += complex(cmat.Power(sum[i])*noise, 0)
 	}
 	radius := max(2, cols/64)
 	cross, chance = boxSum(cross, b.rows, radius), boxSum(chance, b.rows, radius)
@@ -81,7 +82,7 @@ func (b *block) alignImage(layer *block) {
 func airPower(images []complex64) float64 {
 	var powers []float64
 	for i := 0; i < len(images); i += 1 + len(images)/4096 {
-		powers = append(powers, power(images[i]))
+		powers = append(powers, cmat.Power(images[i]))
 	}
 	slices.Sort(powers)
 	return powers[len(powers)/4] / math.Log(4.0/3) // the lower quartile of an exponential distribution

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"snapmri/internal/cmat"
 	"snapmri/internal/hdf5"
 )
 
@@ -50,7 +51,7 @@ func readNumbers(file *hdf5.File, name string, limit int) ([]float32, []int, err
 	}
 	values := make([]float32, len(pairs))
 	for i, v := range pairs {
-		values[i] = float32(math.Sqrt(power(v)))
+		values[i] = float32(math.Sqrt(cmat.Power(v)))
 	}
 	return values, shape, nil
 }

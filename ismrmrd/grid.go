@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"snapmri/internal/cmat"
 )
 
 // axis is one axis of the grid that gives the output's pixel size.
@@ -155,7 +157,7 @@ func (r *mrdReader) findEcho(stated int, width extent, partition int) (int, erro
 	err := readSamples(r.data, lines[:min(len(lines), 2*MaxCols)], func(i int, channels [][]complex64) {
 		sum := 0.0
 		for _, samples := range channels {
-			sum += energyOf(samples)
+			sum += cmat.Energy(samples)
 		}
 		energy[lineCounter(lines[i])] = max(energy[lineCounter(lines[i])], sum)
 	})

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"snapmri/internal/cmat"
 	"snapmri/internal/fft"
 	"snapmri/internal/hdf5"
 )
@@ -90,7 +91,7 @@ func (s *Slice) RootSumOfSquares() []float32 {
 		fft.Rows(kept, s.Cols, fft.Inverse)
 		for row := range s.Height {
 			for col, v := range kept[row*s.Cols+left:][:s.Width] {
-				sum[row*s.Width+col] += power(v)
+				sum[row*s.Width+col] += cmat.Power(v)
 			}
 		}
 	}

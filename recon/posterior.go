@@ -46,7 +46,7 @@ func (r *Reconstructor) Encode(p *Problem, o Options) (*Posterior, error) {
 		post.mean, post.scale = post.flow.Mean, post.flow.Scale()
 		// With fewer samples than pixels, even a narrow posterior's errors can crowd into them.
 		scarce := p.Scan.Coils*len(p.Scan.Lines) < p.Scan.Cols
-		if post.wide = scarce || post.overSigma(graph.Mul(post.scale, post.op.Reach))[0] > 1.5*1.5; post.wide {
+		if post.wide = scarce || post.overSigma(graph.Mul(post.scale, post.op.Reach)) > 1.5*1.5; post.wide {
 			post.restrain()
 		}
 	}
@@ -64,15 +64,9 @@ func (p *Posterior) Free() {
 	p.op.Free()
 }
 
-// overSigma returns the mean square of each node, in units of σ².
-func (p *Posterior) overSigma(nodes ...*graph.Node) (squares []float64) {
-	for i, n := range nodes {
-		nodes[i] = graph.Mean(graph.Square(graph.Div(n, p.op.Sigma())), graph.Total)
-	}
-	for _, values := range graph.Read(p.arena.Device, nodes...) {
-		squares = append(squares, float64(values[0]))
-	}
-	return squares
+// overSigma returns the mean square of x, in units of σ².
+func (p *Posterior) overSigma(x *graph.Node) float64 {
+	return float64(graph.Read(p.arena.Device, graph.Mean(graph.Square(graph.Div(x, p.op.Sigma())), graph.Total))[0][0])
 }
 
 // firstDraw returns the draw from the source's first deviation.
@@ -84,9 +78,9 @@ func (p *Posterior) firstDraw(steps int) *graph.Node {
 // A small head keeps a draw in the null space only roughly.
 func (p *Posterior) restrain() {
 	const target = 1.1 // in units of σ
-	own := p.overSigma(p.op.Residual(p.mean))[0]
+	own := p.overSigma(p.op.Residual(p.mean))
 	// leak is what a draw adds to the mean's residual. It falls linearly with the restraint.
-	leak := func() float64 { return math.Sqrt(max(p.overSigma(p.op.Residual(p.firstDraw(1)))[0]-own, 0)) }
+	leak := func() float64 { return math.Sqrt(max(p.overSigma(p.op.Residual(p.firstDraw(1)))-own, 0)) }
 	room, free := math.Sqrt(max(target*target-own, 0)), leak()
 	if free > room {
 		p.flow.Restraint = 1

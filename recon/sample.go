@@ -28,7 +28,7 @@ func (p *Posterior) Study(o Options, each func(draw int, magnitudes []float32)) 
 	dev, all := p.arena.Device, make([]float32, p.mean.PerPixel().Len())
 	r, err = p.sample(o, func(draw int, x, magnitude device.Tensor) error {
 		if draw == 0 {
-			misfit = float64(graph.Read(dev, graph.Div(p.op.Residual(graph.Const(x)), p.op.Sigma()))[0][0])
+			misfit = math.Sqrt(p.overSigma(p.op.Residual(graph.Const(x))))
 		}
 		dev.Download(all, magnitude)
 		each(draw, p.toResult(all))

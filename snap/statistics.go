@@ -12,10 +12,8 @@ type Meter struct {
 }
 
 // Magnitude returns the magnitude of x.
-func (m Meter) Magnitude(x *graph.Node) *graph.Node { return root(m.power(graph.Square(x))) }
-
-func (m Meter) power(squares *graph.Node) *graph.Node {
-	return graph.Add(graph.Sum(graph.Mul(squares, m.Weight), squares.PerPixel()), m.Floor)
+func (m Meter) Magnitude(x *graph.Node) *graph.Node {
+	return root(graph.Add(graph.Sum(graph.Mul(graph.Square(x), m.Weight), x.PerPixel()), m.Floor))
 }
 
 // predict returns the mean and variance of the magnitude of independent Gaussian components.

@@ -16,7 +16,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"snapmri/device"
-	"snapmri/internal/fft"
 	"snapmri/internal/phantom"
 	"snapmri/internal/result"
 	"snapmri/ismrmrd"
@@ -54,7 +53,7 @@ func (b *bench) race(s scene) error {
 		if err := writeCFL(b.path(fmt.Sprint("kspace", i)), full.Undersample(mask)); err != nil {
 			return err
 		}
-		truths = append(truths, rootSumOfSquares(full))
+		truths = append(truths, full.RootSumOfSquares())
 	}
 
 	start := time.Now()
@@ -123,18 +122,6 @@ func (b *bench) worstGain(s scene, truths [][]float32) (float64, error) {
 		worst = min(worst, 10*math.Log10(theirError/ourError))
 	}
 	return worst, nil
-}
-
-// rootSumOfSquares returns the image of a fully sampled slice, whose k-space it overwrites.
-func rootSumOfSquares(s *ismrmrd.Slice) []float32 {
-	fft.Image(s.KSpace, s.Rows, s.Cols, fft.Inverse)
-	image := make([]float32, s.Height*s.Cols)
-	for coil := range s.Coils {
-		for i, z := range s.KSpace[(coil*s.Rows+(s.Rows-s.Height)/2)*s.Cols:][:len(image)] {
-			image[i] = float32(math.Hypot(float64(image[i]), cmplx.Abs(complex128(z))))
-		}
-	}
-	return image
 }
 
 // writeCFL stores k-space as BART does, with the readout varying fastest.
