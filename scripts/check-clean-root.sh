@@ -1,7 +1,7 @@
 #!/bin/bash
 # Follows docs/install.md in a bare Debian system that debootstrap makes under TMPDIR. The tarball and then the
 # .deb must each reconstruct a phantom there without libhdf5. Then an ordinary user with sudo clones the last
-# commit, and runs make demo twice and make install. Only Go and its downloaded modules come from this machine.
+# commit, and runs make demo twice, make test and make install. Only Go and its downloaded modules come from this machine.
 #
 # usage: make dist && sudo scripts/check-clean-root.sh [SUITE]
 set -euo pipefail
@@ -47,6 +47,7 @@ su --login user --command '
 	make demo
 	make demo
 	test -s demo/x4/phantom.png
+	make test
 	sudo make install
 	make install PREFIX="$HOME/.local"
 	test -z "$(find . -user root)"
@@ -62,4 +63,4 @@ mount --bind -o ro "$2" "$1/usr/local/go"
 mount --bind -o ro "$3" "$1/modules"
 env -i PATH=/usr/local/bin:/usr/sbin:/usr/bin chroot "$1" bash /check </dev/null
 END
-echo "ok: the tarball, the .deb, make demo and make install work on a bare system"
+echo "ok: the tarball, the .deb, make demo, make test and make install work on a bare system"
